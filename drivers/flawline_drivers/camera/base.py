@@ -1,0 +1,89 @@
+"""What every camera driver offers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PositiveFloat
+
+from flawline_drivers.settings import Settings
+
+Pixels = NDArray[np.unsignedinteger[Any]]
+"""Grey (lines, columns) or RGB (lines, columns, 3), C-contiguous, over the full range of uint8 or uint16."""
+
+
+class CommonCameraSettings(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=40)] = "main"
+    """What defects, metrics and messages call this camera."""
+    mm_per_px: PositiveFloat = 0.2
+    """A pixel's size across the web."""
+    mm_per_line: PositiveFloat = 0.2
+    """A line's size along the web: set by the encoder, or by web speed and line rate."""
+    offset_mm: float = 0.0
+    """Where this camera's first column lies across the web."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """New web: each line lies `mm_per_line` after the one before. The receiver may keep the pixels, but not write."""
+
+    pixels: Pixels
+    captured_s: float
+    """`time.monotonic()` when the last line was captured."""
+    break_after: bool = False
+    """The next frame is not the same cloth continued. A change of width or format needs a break before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """Web that passed unseen. It implies a break."""
+
+    lines: int
+    reason: str
+    """"lost frame", or "overload" where the receiver came too late."""
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """A finite source has no more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lamp:
+    """One lit segment of a rig, for cameras that simulate their picture."""
+
+    angle_deg: float
+    """From the camera's axis, along the web: 0 is axial, and near ±90 is grazing."""
+    level: float
+    """From 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the caller lends to a driver."""
+
+    find_images: Callable[[Path], list[Path]]
+    read_image: Callable[[Path], Pixels]
+    lamps: Callable[[], Sequence[Lamp]] | None = None
+    """The simulated rig's present state, if there is one."""
+    resume_line: int = 0
+    """Lines that this source gave before its process was restarted; a replayed or simulated web goes on from there."""
+
+
+class Camera(Protocol):
+    """Opened and set up by its constructor; its clock starts at the first `read`. Used from one thread."""
+
+    @property
+    def waits(self) -> bool:
+        """True for a source that gives lines only as fast as they are taken. A real camera never waits."""
+
+    def read(self, timeout_s: float) -> Frame | Lost | End | None:
+        """The next event, or None if the web stands still. Raises DeviceError if the camera is gone."""
+
+    def set_speed(self, speed_mm_s: float) -> None:
+        """The web's speed as the PLC gives it, for a free-running camera. Others ignore it."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""PLCs. See docs/plc.md."""

@@ -1,0 +1,86 @@
+"""What every PLC driver offers."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Protocol
+
+
+class Fault(IntEnum):
+    """The most serious thing that is wrong. Codes up to STORE also clear "inspection OK"."""
+
+    NONE = 0
+    STARTING = 1
+    SERVICE = 2
+    CAMERA = 3
+    LIGHT = 4
+    NO_WORKER = 5
+    OVERLOAD = 6
+    LOST_FRAMES = 7
+    NO_MATERIAL = 8
+    WRONG_ARTICLE = 9
+    NO_LINES = 10
+    """The PLC says that the machine runs, but no lines come."""
+    STORE = 20
+    CONFIG_REFUSED = 21
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    """The line's signals. The defaults are the safe state."""
+
+    inspection_ok: bool = False
+    warning: bool = False
+    stop_request: bool = False
+    marker: bool = False
+    fault: Fault = Fault.STARTING
+    position_mm: float = 0.0
+    """Of the camera's line of sight, from the start of the roll."""
+    article_number: int = 0
+    roll_number: int = 0
+    roll_defects: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class DefectBox:
+    """A defect as it was when first seen."""
+
+    sequence: int
+    """Counts the boxes given to the PLC from 1, without gaps, across restarts too."""
+    defect_id: int
+    across_mm: float
+    along_mm: float
+    width_mm: float
+    length_mm: float
+    score: float
+    class_number: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    acknowledge: bool = False
+    """Given once for each press."""
+    new_roll: bool = False
+    """Given once for each press."""
+    article_number: int | None = None
+    """Given once each time that the PLC asks for another article."""
+    machine_running: bool = False
+    speed_mm_s: float | None = None
+    """None until the PLC has given one."""
+    connected: bool = False
+    """Whether a PLC has talked to us in the last few seconds."""
+    boxes_taken: int = 0
+    """The sequence number of the last box that the PLC has taken from the queue, or 0."""
+
+
+class Plc(Protocol):
+    """Serves from a thread of its own, from its constructor on. No method waits for the network."""
+
+    def exchange(self, outputs: Outputs) -> Inputs:
+        """Set the signals and advance the heartbeat. If not called for a second, the PLC sees Fault.SERVICE."""
+
+    def report(self, box: DefectBox) -> None:
+        """Queue a box. A full queue drops its oldest waiting box and counts an overflow."""
+
+    def close(self) -> None:
+        """Leave the signals in the safe state, and stop."""

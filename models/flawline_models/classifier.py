@@ -1,0 +1,36 @@
+"""What every classifier takes and gives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from flawline_models.strips import Pixels
+
+GOOD = "good"
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    label: str
+    confidence: float
+    second_label: str | None = None
+
+
+class Classifier(Protocol):
+    @property
+    def crop_px(self) -> int:
+        """The side of the square that `classify` takes: at most twice MAX_CONTEXT_LINES."""
+
+    def classify(self, crop: Pixels) -> Naming: ...
+
+
+def cut_crop(pixels: Pixels, x: int, y: int, side_px: int) -> Pixels:
+    """The square around a place, mirrored where it leaves the picture. Training and the line both cut with this."""
+
+    def mirrored(centre: int, size: int) -> np.ndarray:
+        places = (np.arange(side_px) + centre - side_px // 2) % (2 * size)
+        return np.minimum(places, 2 * size - 1 - places)
+
+    return pixels[np.ix_(mirrored(y, pixels.shape[0]), mirrored(x, pixels.shape[1]))]

@@ -1,0 +1,119 @@
+"""The one path from pixels to defects, for the line's workers and for pictures alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawline_models.classifier import GOOD, UNKNOWN, Classifier, cut_crop
+from flawline_models.detector import Detector, Finding, Judgement, Sight
+from flawline_models.stitching import Stitcher
+from flawline_models.strips import BAND_LINES, STRIP_LINES, Cutter, Pixels, Strip
+
+MIN_SIDE_PX = 32
+MAX_WIDTH_PX = 32768
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A defect in a picture, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    score: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Inspection:
+    status: str
+    """"ok", or why most of the picture was not judged."""
+    inspected_share: float
+    """The share of the lines that were judged."""
+    defects: list[Box]
+    scores: NDArray[np.float32]
+    """Spans the picture in square cells; NaN where nothing was judged."""
+
+
+class Inspector:
+    """An article's detectors and its classifier, as one."""
+
+    def __init__(
+        self, detectors: Sequence[Detector], classifier: Classifier | None = None, *, good_removes: bool = False
+    ) -> None:
+        self._detectors, self._classifier, self._good_removes = detectors, classifier, good_removes
+        crop_reach = classifier.crop_px // 2 + 1 if classifier else 0
+        self.context_lines = max(crop_reach, *(detector.context_lines for detector in detectors))
+        self.join_px = (max(d.join_px[0] for d in detectors), max(d.join_px[1] for d in detectors))
+
+    def judge(self, strip: Strip) -> Judgement:
+        """Findings come band by band. The first detector says where the material lies."""
+        judgements = [detector.judge(strip.with_context(detector.context_lines)) for detector in self._detectors]
+        merged = judgements[0] if len(judgements) == 1 else _merge(judgements, strip)
+        findings = sorted(merged.findings, key=lambda found: (found.y // BAND_LINES, found.x, found.y))
+        return replace(merged, findings=self._named(findings, strip))
+
+    def leaders(self, findings: Sequence[Finding]) -> list[Finding]:
+        """The strongest finding of each defect's part in one strip. A whole defect's strongest is always among them."""
+        if not any(finding.score >= 1 for finding in findings):
+            return []
+        stitcher = Stitcher(self.join_px)
+        for finding in findings:
+            stitcher.add(finding)
+        return [group.strongest for group in stitcher.open if group.strongest.score >= 1]
+
+    def inspect(self, pixels: Pixels, strip_lines: int = STRIP_LINES) -> Inspection:
+        """Judge a picture as the line would judge that piece of web."""
+        height, width = pixels.shape[:2]
+        if min(height, width) < MIN_SIDE_PX or width > MAX_WIDTH_PX:
+            status = f"too small: under {MIN_SIDE_PX} px" if width <= MAX_WIDTH_PX else f"wider than {MAX_WIDTH_PX} px"
+            return Inspection(status, 0.0, [], np.full((1, 1), np.nan, np.float32))
+        cutter, stitcher = Cutter(self.context_lines, strip_lines), Stitcher(self.join_px)
+        groups, maps, sights = [], [], []
+        for strip in (*cutter.add(np.ascontiguousarray(pixels)), *cutter.finish()):
+            judgement = self.judge(strip)
+            for finding in judgement.findings:
+                stitcher.add(finding)
+            groups += stitcher.close(strip.first_line + strip.lines)
+            maps.append(judgement.scores)
+            sights.append(judgement.sight)
+        groups += stitcher.close(np.inf)
+        lines = np.bincount(np.concatenate(sights).repeat(BAND_LINES)[:height])
+        defects = [
+            Box(int(g.left), int(g.top), int(g.right - g.left), int(g.bottom - g.top), g.strongest.score, g.label())
+            for g in groups
+            if g.strongest.score >= 1 and g.strongest.name != GOOD
+        ]
+        return Inspection(Sight(lines.argmax()).reason, float(lines[Sight.OK] / height), defects, np.concatenate(maps))
+
+    def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
+        """The name GOOD is left on a finding only where that verdict is to remove its defect."""
+        if self._classifier is None:
+            return findings
+        names = {}
+        for leader in self.leaders(findings):
+            row = int(leader.peak_y) - strip.first_line + strip.above
+            crop = cut_crop(strip.pixels, int(leader.peak_x), row, self._classifier.crop_px)
+            label = self._classifier.classify(crop).label
+            names[leader] = "" if label == UNKNOWN or (label == GOOD and not self._good_removes) else label
+        return [replace(finding, name=names[finding]) if finding in names else finding for finding in findings]
+
+
+def _merge(judgements: list[Judgement], strip: Strip) -> Judgement:
+    """Several detectors' results as one. A band counts as judged only if all of them could judge it."""
+    cell_px = min(judgement.cell_px for judgement in judgements)
+    rows, columns = -(-strip.lines // cell_px), -(-strip.pixels.shape[1] // cell_px)
+    maps = [
+        each.scores.repeat(each.cell_px // cell_px, 0).repeat(each.cell_px // cell_px, 1)[:rows, :columns]
+        for each in judgements
+    ]
+    return Judgement(
+        [finding for judgement in judgements for finding in judgement.findings],
+        np.fmax.reduce(maps),
+        cell_px,
+        np.maximum.reduce([judgement.sight for judgement in judgements]),
+        judgements[0].spans,
+    )

@@ -1,0 +1,119 @@
+"""From a model to something that runs, checked against its reference sample; and from a lesson to a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from flawline_models.classifier import Classifier
+from flawline_models.detector import Detector
+from flawline_models.errors import InputError
+from flawline_models.method import (
+    METHODS,
+    ClassifierMethod,
+    DetectorMethod,
+    Lesson,
+    Progress,
+    Runtime,
+    Scale,
+    method_module,
+    no_progress,
+    parse_settings,
+)
+from flawline_models.model_file import Manifest, Model
+from flawline_models.strips import MAX_CONTEXT_LINES, Pixels, Strip
+
+TOLERANCE = 0.05
+"""Room for another processor's rounding, in units of the alarm threshold or of confidence."""
+
+
+def teach(
+    images: Sequence[Pixels],
+    method: str = "texture",
+    scale: Scale = Scale(),  # noqa: B008
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """Learn an article from pictures of good material."""
+    module: DetectorMethod = method_module(method, "detector")
+    if not hasattr(module, "teach"):
+        raise InputError(f"'{method}' cannot be taught from good material alone. Use the method 'texture'.")
+    if not images:
+        raise InputError("There is nothing to teach from. Give pictures of good material.")
+    chosen = parse_settings(module.Settings, settings or {})
+    lesson = module.teach(images, chosen, scale, progress)
+    pixels = sum(image.shape[0] * image.shape[1] for image in images)
+    return seal(method, lesson, scale, {"images": len(images), "pixels": pixels, "settings": chosen.model_dump()})
+
+
+def seal(method: str, lesson: Lesson, scale: Scale, made: Mapping[str, object]) -> Model:
+    """The model that holds a lesson, how it was made, and its result on the lesson's sample."""
+    roles = METHODS[method][1]
+    scores = naming = None
+    if "detector" in roles:
+        detector = method_module(method, "detector").load_detector(lesson.parts, Runtime())
+        scores = detector.judge(Strip.whole(lesson.sample)).scores
+    else:
+        naming = method_module(method, "classifier").load_classifier(lesson.parts, Runtime()).classify(lesson.sample)
+    manifest = Manifest(
+        method=method,
+        mm_per_px=scale.mm_per_px,
+        mm_per_line=scale.mm_per_line,
+        made={
+            "at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "flawline": version("flawline"),
+            **made,
+            "report": lesson.report,
+        },
+        values=lesson.parts.values,
+        reference_label=naming and naming.label,
+        reference_confidence=naming and naming.confidence,
+    )
+    return Model(manifest, lesson.parts, lesson.sample, scores)
+
+
+def load_detector(model: Model, runtime: Runtime = Runtime()) -> Detector:  # noqa: B008
+    """A warm detector that has given the stored result for the model's reference sample."""
+    with _blamed_on(model):
+        module: DetectorMethod = method_module(model.manifest.method, "detector")
+        detector = module.load_detector(model.parts, replace(runtime, sensitivity=1.0))
+        scores, expected = detector.judge(Strip.whole(model.sample)).scores, model.reference_scores
+        if expected is None or scores.shape != expected.shape or detector.context_lines > MAX_CONTEXT_LINES:
+            raise _mismatch()
+        # A cell on the verge of a detector's inner threshold may fall either way on another processor.
+        if np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True).mean() < 0.98:
+            raise _mismatch()
+        return detector if runtime.sensitivity == 1 else module.load_detector(model.parts, runtime)
+
+
+def load_classifier(model: Model, runtime: Runtime = Runtime()) -> Classifier:  # noqa: B008
+    """A warm classifier that has given the stored result for the model's reference sample."""
+    with _blamed_on(model):
+        module: ClassifierMethod = method_module(model.manifest.method, "classifier")
+        classifier = module.load_classifier(model.parts, runtime)
+        if model.reference_scores is not None:
+            load_detector(model, runtime)
+            return classifier
+        naming, manifest = classifier.classify(model.sample), model.manifest
+        if naming.label != manifest.reference_label:
+            raise _mismatch()
+        if abs(naming.confidence - (manifest.reference_confidence or 0)) > TOLERANCE:
+            raise _mismatch()
+        return classifier
+
+
+def _mismatch() -> InputError:
+    return InputError("it no longer gives the stored result for its reference sample. Teach or train it again.")
+
+
+@contextmanager
+def _blamed_on(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{model.name}: {error}") from error
+    except Exception as error:  # A file's parts can be wrong in any way, and ONNX Runtime's errors share no base.
+        raise InputError(f"{model.name}: this model cannot run ({error!r}). Teach or train it again.") from error
