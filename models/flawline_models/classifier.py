@@ -33,4 +33,5 @@ def cut_crop(pixels: Pixels, x: int, y: int, side_px: int) -> Pixels:
         places = (np.arange(side_px) + centre - side_px // 2) % (2 * size)
         return np.minimum(places, 2 * size - 1 - places)
 
-    return pixels[np.ix_(mirrored(y, pixels.shape[0]), mirrored(x, pixels.shape[1]))]
+    crop: Pixels = pixels[np.ix_(mirrored(y, pixels.shape[0]), mirrored(x, pixels.shape[1]))]
+    return crop

@@ -87,7 +87,9 @@ class Inspector:
             for g in groups
             if g.strongest.score >= 1 and g.strongest.name != GOOD
         ]
-        return Inspection(Sight(lines.argmax()).reason, float(lines[Sight.OK] / height), defects, np.concatenate(maps))
+        return Inspection(
+            Sight(int(lines.argmax())).reason, float(lines[Sight.OK] / height), defects, np.concatenate(maps)
+        )
 
     def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
         """The name GOOD is left on a finding only where that verdict is to remove its defect."""
