@@ -1,5 +1,6 @@
 """Finding, reading and writing picture files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -7,9 +8,11 @@ import numpy as np
 from natsort import natsorted, ns
 
 from flawline_models.errors import InputError
+from flawline_models.method import Progress, no_progress
 from flawline_models.strips import Pixels
 
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg")
+MAX_LESSON_BYTES = 2 << 30
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
@@ -56,6 +59,18 @@ def read_image(path: Path) -> Pixels:
     if pixels.dtype == np.uint16 and pixels.max() < 4096:
         pixels *= 16
     return pixels  # type: ignore[return-value]
+
+
+def read_images(files: Sequence[Path], progress: Progress = no_progress) -> list[Pixels]:
+    """The pictures to learn from, all in memory."""
+    images, size = [], 0
+    for file in files:
+        images.append(read_image(file))
+        size += images[-1].nbytes
+        if size > MAX_LESSON_BYTES:
+            raise InputError(f"{file}: the pictures up to here hold over 2 GiB of pixels, the limit. Use fewer.")
+        progress("Reading", len(images) / len(files))
+    return images
 
 
 def encode_image(pixels: Pixels, suffix: str) -> bytes:

@@ -33,6 +33,10 @@ class Scale:
     mm_per_px: float = 0.2
     mm_per_line: float = 0.2
 
+    def size_mm(self, width_px: float, height_px: float) -> float:
+        """A box's longer side."""
+        return max(width_px * self.mm_per_px, height_px * self.mm_per_line)
+
 
 @dataclass(frozen=True)
 class Runtime:

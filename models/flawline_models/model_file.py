@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -75,6 +76,13 @@ class Model:
             draft.replace(path)
         except OSError as error:
             raise InputError(f"{path}: cannot write the model: {error.strerror}. Choose another path.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Fail before the teaching, not after it."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot write the model here. Give a file name in a folder that you may write to.")
 
 
 def digest(data: bytes) -> str:
