@@ -1,1 +1,19 @@
 """PLCs. See docs/plc.md."""
+
+from importlib import import_module
+from typing import Annotated
+
+from pydantic import Field
+
+from flawline_drivers.plc.base import Plc
+from flawline_drivers.plc.settings import ModbusSettings
+
+PlcSettings = Annotated[ModbusSettings, Field(discriminator="driver")]
+
+_MODULES = {"modbus": "modbus_server"}
+
+
+def open_plc(settings: PlcSettings) -> Plc:
+    """Raises SetupError for a port in use. Call `exchange` at once, so that a latched stop is shown from the start."""
+    plc: Plc = import_module(f"{__name__}.{_MODULES[settings.driver]}").open_link(settings)
+    return plc
