@@ -1,1 +1,23 @@
 """Cameras. See docs/cameras.md."""
+
+from pkgutil import resolve_name
+from typing import Annotated
+
+from pydantic import Field
+
+from flawline_drivers.camera.base import Camera, Surroundings
+from flawline_drivers.camera.settings import ReplaySettings, SimulatedSettings
+
+CameraSettings = Annotated[ReplaySettings | SimulatedSettings, Field(discriminator="driver")]
+
+# Named, not imported: harvesters and numba load only in a process that uses them.
+_DRIVERS = {
+    "replay": "replay:open_replay",
+    "simulated": "simulated.web:open_simulated",
+}
+
+
+def open_camera(settings: CameraSettings, surroundings: Surroundings) -> Camera:
+    """Raises SetupError if the settings cannot work, and DeviceError if a later try might."""
+    camera: Camera = resolve_name(f"{__name__}.{_DRIVERS[settings.driver]}")(settings, surroundings)
+    return camera

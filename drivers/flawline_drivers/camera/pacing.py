@@ -1,0 +1,96 @@
+"""Makes stored or computed web behave like a camera."""
+
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+from flawline_drivers.camera.base import End, Frame, Lost, Pixels
+
+FRAME_S = 0.015
+BUFFER_S = 1.0
+MAX_FRAME_LINES = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Unbroken web."""
+
+    lines: int
+    cut: Callable[[int, int], Pixels]
+    """Gives the pixels from a first line within the stretch, and a count."""
+    break_after: bool = False
+
+
+Stretches = Generator[Stretch | Lost | None, None, None]
+"""None means that the next is not ready, after a short wait for it."""
+
+
+class PacedCamera:
+    def __init__(self, stretches: Stretches, line_rate_hz: float | None) -> None:
+        self._stretches = stretches
+        self._line_rate_hz = line_rate_hz
+        self._current: Stretch | Lost | End | None = None
+        self._used = 0
+        self._line = 0
+        self._start_s: float | None = None
+
+    @property
+    def waits(self) -> bool:
+        return self._line_rate_hz is None
+
+    def read(self, timeout_s: float) -> Frame | Lost | End | None:
+        asked_s = time.monotonic()
+        if self._start_s is None:
+            self._start_s = asked_s
+        while self._current is None:
+            before_s = time.monotonic()
+            self._current = next(self._stretches, End())
+            if self._current is None:
+                # A slow disk holds the web back. Calling that overload would blame the reader.
+                self._start_s += time.monotonic() - before_s
+                if time.monotonic() - asked_s >= timeout_s:
+                    return None
+        current = self._current
+        if isinstance(current, End):
+            return current
+
+        left = current.lines - self._used
+        if (rate_hz := self._line_rate_hz) is None:
+            count = left if isinstance(current, Lost) else min(left, MAX_FRAME_LINES)
+            return self._give(current, count, time.monotonic())
+
+        late_s = time.monotonic() - self._start_s - self._line / rate_hz
+        count = min(left, MAX_FRAME_LINES, max(1, round(rate_hz * FRAME_S)))
+        if late_s > BUFFER_S + count / rate_hz:
+            return self._drop(max(1, int((late_s - BUFFER_S / 2) * rate_hz)))
+        due_s = self._start_s + (self._line + count) / rate_hz
+        time.sleep(max(0.0, min(due_s, asked_s + timeout_s) - time.monotonic()))
+        return self._give(current, count, due_s) if time.monotonic() >= due_s else None
+
+    def set_speed(self, speed_mm_s: float) -> None:
+        pass
+
+    def close(self) -> None:
+        self._stretches.close()
+
+    def _give(self, current: Stretch | Lost, count: int, captured_s: float) -> Frame | Lost:
+        first = self._used
+        self._advance(current, count)
+        if isinstance(current, Lost):
+            return Lost(count, current.reason)
+        return Frame(current.cut(first, count), captured_s, current.break_after and self._used == 0)
+
+    def _drop(self, lines: int) -> Lost:
+        dropped = 0
+        while dropped < lines and isinstance(self._current, Stretch | Lost):
+            count = min(lines - dropped, self._current.lines - self._used)
+            self._advance(self._current, count)
+            dropped += count
+            self._current = self._current or next(self._stretches, End())
+        return Lost(dropped, "overload")
+
+    def _advance(self, current: Stretch | Lost, count: int) -> None:
+        self._line += count
+        self._used += count
+        if self._used == current.lines:
+            self._current, self._used = None, 0

@@ -1,0 +1,56 @@
+"""Each camera driver's table in the line config."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from flawline_drivers.camera.base import CommonCameraSettings
+from flawline_drivers.settings import ConfigPath
+
+DefectKind = Literal["spot", "hole", "stain", "warp-line", "running-line", "weft-bar", "colour", "dent", "cut"]
+
+
+class ReplaySettings(CommonCameraSettings):
+    driver: Literal["replay"] = "replay"
+    path: ConfigPath
+    """A picture, a folder of pictures, or a recording."""
+    repeat: PositiveInt = 1
+    """How many times to play it."""
+    line_rate_hz: PositiveFloat | None = None
+    """Paces it like a camera, which never waits. Left out, it goes as fast as lines are taken."""
+
+
+class SimulatedSettings(CommonCameraSettings):
+    driver: Literal["simulated"] = "simulated"
+    material: Literal["weave", "leather"] = "weave"
+    """A twill, or a pebble grain."""
+    colour: bool = False
+    """RGB in place of grey."""
+    width_px: Annotated[int, Field(ge=64, le=32768)] = 2048
+    """Pixels in a line."""
+    line_rate_hz: PositiveFloat | None = None
+    """Paces it like a camera, which never waits. Left out, it goes as fast as lines are taken."""
+    length_m: PositiveFloat | None = None
+    """Where the web ends. Left out, it is endless."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Chooses the roll. Cameras with one seed look at one web."""
+    defects_per_m: Annotated[NonNegativeFloat, Field(le=20)] = 1.0
+    """How many defects are planted."""
+    defects: Annotated[tuple[DefectKind, ...], Field(min_length=1)] | None = None
+    """The kinds to plant, in turn. Left out, those that are usual in the material."""
+    roller_mm: Annotated[float, Field(ge=50)] | None = None
+    """The circumference of a damaged roller, which marks the web once a turn."""
+    edges_mm: tuple[float, float] | None = None
+    """Where the web's wandering edges lie, against a dark background. Left out, the web fills the picture."""
+    hide_mm: Annotated[float, Field(ge=100)] | None = None
+    """Cuts the web into separate hides of about this length, which lie between `edges_mm`."""
+    falloff: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of light that is missing at the ends of the line."""
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.edges_mm and self.edges_mm[1] - self.edges_mm[0] < 50:
+            raise ValueError("edges_mm: give the left edge and then the right, at least 50 mm apart")
+        if self.hide_mm and not self.edges_mm:
+            raise ValueError("hide_mm: also give edges_mm, such as [20, 390], to say where the hides lie")
+        return self

@@ -1,0 +1,1 @@
+"""The `simulated` driver: procedural weave or leather, with defects at known places."""

@@ -1,0 +1,98 @@
+"""A simulated web, as one camera sees it."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawline_drivers.camera.base import Lamp, Pixels, Surroundings
+from flawline_drivers.camera.pacing import PacedCamera, Stretch, Stretches
+from flawline_drivers.camera.settings import SimulatedSettings
+from flawline_drivers.camera.simulated import layout, painting, texture
+
+DEFAULT_LAMPS = (Lamp(0, 0.3), Lamp(55, 0.6))
+_FULL_LIGHT = 200.0
+_TINTS = {"weave": (0.74, 0.95, 1.3), "leather": (1.35, 0.86, 0.56)}
+
+
+@dataclass(frozen=True, slots=True)
+class Planted:
+    """A defect's box: `x` from the camera's first column, and `y` from the web's first line."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    kind: str
+
+
+class SimulatedWeb:
+    """Pixels are a pure function of position and light, so however the web is cut, it is the same web."""
+
+    def __init__(self, settings: SimulatedSettings, lamps: Callable[[], Sequence[Lamp]] | None = None) -> None:
+        self.settings = settings
+        self.length_lines = sys.maxsize
+        if settings.length_m:
+            self.length_lines = max(1, round(settings.length_m * 1000 / settings.mm_per_line))
+        self._lamps = lamps or (lambda: DEFAULT_LAMPS)
+        self._across_mm = settings.offset_mm + (np.arange(settings.width_px) + 0.5) * settings.mm_per_px
+        tint = _TINTS[settings.material] if settings.colour else (1.0,)
+        self._response = _FULL_LIGHT * np.outer(tint, 1 - settings.falloff * np.linspace(-1, 1, settings.width_px) ** 2)
+
+    def lines(self, first: int, count: int) -> Pixels:
+        settings, lamps = self.settings, self._lamps()
+        along_mm = (np.arange(first, first + count) + 0.5) * settings.mm_per_line
+        light = float(painting.irradiance(lamps))
+        sideways = sum(lamp.level * math.sin(math.radians(lamp.angle_deg)) for lamp in lamps)
+        lit = self._response * light
+        planes = np.empty((len(lit), count, settings.width_px), np.uint8)
+        texture.draw(
+            planes,
+            self._across_mm.astype(np.float32),
+            along_mm,
+            layout.edges(settings, along_mm),
+            lit.astype(np.float32),
+            round(settings.offset_mm / settings.mm_per_px),
+            first,
+            settings.material == "leather",
+            float(np.clip(sideways / max(light, 1e-6), -3, 3)),
+            settings.seed * 0x9E3779B1 % 2**31,
+        )
+        for flaw, box in self._in_view(first, count):
+            rows = slice(max(0, box.y - first), box.y + box.height - first)
+            columns = slice(box.x, box.x + box.width)
+            u = (self._across_mm[None, columns] - flaw.across_mm) / flaw.width_mm * 2 - 1
+            v = (along_mm[rows, None] - flaw.along_mm) / flaw.length_mm * 2 - 1
+            patch = planes[:, rows, columns].astype(np.float64)
+            painted = painting.paint(patch, flaw, u, v, lamps, lit[:, None, columns])
+            planes[:, rows, columns] = np.clip(painted + 0.5, 0, 255)
+        pixels: Pixels = cv2.merge(list(planes)) if settings.colour else planes[0]  # type: ignore[assignment]
+        return pixels
+
+    def planted(self, first: int, count: int) -> list[Planted]:
+        """The defects that touch these lines, each with its whole box, in order along the web."""
+        return sorted((box for _, box in self._in_view(first, count)), key=lambda box: (box.y, box.x))
+
+    def _in_view(self, first: int, count: int) -> Iterator[tuple[layout.Flaw, Planted]]:
+        settings = self.settings
+        last = min(first + count, self.length_lines)
+        for flaw in layout.flaws(settings, first * settings.mm_per_line, last * settings.mm_per_line):
+            left, right = np.searchsorted(self._across_mm, [flaw.across_mm, flaw.across_mm + flaw.width_mm]).tolist()
+            top = round(flaw.along_mm / settings.mm_per_line)
+            bottom = min(round((flaw.along_mm + flaw.length_mm) / settings.mm_per_line), self.length_lines)
+            if left < right and max(top, first) < min(bottom, last):
+                yield flaw, Planted(left, top, right - left, bottom - top, flaw.kind)
+
+
+def open_simulated(settings: SimulatedSettings, surroundings: Surroundings) -> PacedCamera:
+    web, start = SimulatedWeb(settings, surroundings.lamps), surroundings.resume_line
+    web.lines(0, 1)  # compiles the kernels before the clock starts
+
+    def stretches() -> Stretches:
+        if start < web.length_lines:
+            yield Stretch(web.length_lines - start, lambda first, count: web.lines(start + first, count))
+
+    return PacedCamera(stretches(), settings.line_rate_hz)
