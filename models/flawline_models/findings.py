@@ -13,7 +13,7 @@ MAX_PER_BAND = 32
 
 def findings_from_map(scores: NDArray[np.float32], cell_px: int, strip: Strip, floor: float = 1.0) -> list[Finding]:
     """One finding for each run of columns that reaches `floor` within a band."""
-    width, first = strip.pixels.shape[1], strip.first_line
+    width, first, scores = strip.pixels.shape[1], strip.first_line, np.require(scores, np.float32, "CW")
     return [
         Finding(
             x=left * cell_px,
@@ -28,7 +28,7 @@ def findings_from_map(scores: NDArray[np.float32], cell_px: int, strip: Strip, f
     ]
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit((numba.float32[:, ::1], numba.int64, numba.float32), cache=True, nogil=True)
 def _runs(scores: NDArray[np.float32], band_rows: int, floor: np.float32) -> NDArray[np.int32]:
     """Rows of (left, top, right, bottom, peak column, peak row), in cells."""
     rows, columns = scores.shape
@@ -37,7 +37,8 @@ def _runs(scores: NDArray[np.float32], band_rows: int, floor: np.float32) -> NDA
     count = 0
     for start in range(0, rows, band_rows):
         end, first_run = min(start + band_rows, rows), count
-        flagged[:] = False
+        for x in range(columns):
+            flagged[x] = False
         for y in range(start, end):
             for x in range(columns):
                 flagged[x] |= scores[y, x] >= floor
@@ -45,7 +46,7 @@ def _runs(scores: NDArray[np.float32], band_rows: int, floor: np.float32) -> NDA
             if not flagged[x]:
                 continue
             if (x == 0 or not flagged[x - 1]) and count - first_run < MAX_PER_BAND:
-                runs[count] = (x, end, x, start, -1, -1)
+                runs[count, 0], runs[count, 1], runs[count, 3], runs[count, 4] = x, end, start, -1
                 count += 1
             run = runs[count - 1]
             run[2] = x + 1

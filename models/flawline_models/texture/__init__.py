@@ -1,0 +1,26 @@
+"""The default detector: a small network, taught on good material with made-up defects. See docs/texture.md."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from flawline_models.method import Lesson, MethodSettings, Parts, Progress, Runtime, Scale
+from flawline_models.strips import Pixels
+from flawline_models.texture.detector import TextureDetector
+
+
+class Settings(MethodSettings):
+    steps: int = Field(1200, ge=1, le=100_000)
+    """Training steps."""
+    false_alarms_per_100_m2: float = Field(10.0, gt=0, le=100_000)
+    seed: int = Field(0, ge=0)
+
+
+def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> Lesson:
+    from flawline_models.texture.teaching import teach_article
+
+    return teach_article(images, settings, scale, progress)
+
+
+def load_detector(parts: Parts, runtime: Runtime) -> TextureDetector:
+    return TextureDetector(parts, runtime)
