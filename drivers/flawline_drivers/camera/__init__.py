@@ -6,12 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from flawline_drivers.camera.base import Camera, Surroundings
-from flawline_drivers.camera.settings import ReplaySettings, SimulatedSettings
+from flawline_drivers.camera.settings import GenicamSettings, ReplaySettings, SimulatedSettings
 
-CameraSettings = Annotated[ReplaySettings | SimulatedSettings, Field(discriminator="driver")]
+CameraSettings = Annotated[GenicamSettings | ReplaySettings | SimulatedSettings, Field(discriminator="driver")]
 
 # Named, not imported: harvesters and numba load only in a process that uses them.
 _DRIVERS = {
+    "genicam": "genicam.driver:open_genicam",
     "replay": "replay:open_replay",
     "simulated": "simulated.web:open_simulated",
 }

@@ -2,12 +2,48 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from flawline_drivers.camera.base import CommonCameraSettings
-from flawline_drivers.settings import ConfigPath
+from flawline_drivers.settings import ConfigPath, Settings
 
+FeatureValue = bool | int | FiniteFloat | str
 DefectKind = Literal["spot", "hole", "stain", "warp-line", "running-line", "weft-bar", "colour", "dent", "cut"]
+
+
+class EncoderSettings(Settings):
+    mm_per_count: float
+    """The web's travel for one count. Negative if the encoder counts down as the web goes forward."""
+    chunk: str = "ChunkEncoderValue"
+    """The chunk feature that holds the count."""
+    bits: Annotated[int, Field(ge=8, le=64)] = 32
+    """The counter's width, at which it wraps."""
+
+    @field_validator("mm_per_count")
+    @classmethod
+    def _moves(cls, value: float) -> float:
+        if value == 0:
+            raise ValueError("give the wheel's circumference divided by its counts in a turn")
+        return value
+
+
+class GenicamSettings(CommonCameraSettings):
+    driver: Literal["genicam"] = "genicam"
+    producer: ConfigPath | None = None
+    """The camera maker's GenTL producer, a .cti file. Left out, all those on GENICAM_GENTL64_PATH are tried."""
+    serial: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """The camera's serial number. Needed where several can be reached."""
+    features: tuple[dict[str, FeatureValue], ...] = ()
+    """Feature writes, made in this order at every connection, and read back. A command takes the value true."""
+    speed_mm_s: PositiveFloat | None = None
+    """The web's usual speed. It places a free-running camera's lines, and sizes a triggered camera's frames."""
+    encoder: EncoderSettings | None = None
+    """Takes the position from the encoder count in each frame's chunk data."""
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _one_table_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, dict) else value
 
 
 class ReplaySettings(CommonCameraSettings):

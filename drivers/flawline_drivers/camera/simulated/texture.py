@@ -76,7 +76,7 @@ def _weave_line(out: Floats, across_mm: Floats, along_mm: float, fields: Floats,
 
 @_inline
 def _pebble(u: Any, v: Any, first_row: Any, down: int, right: int, seed: Any) -> Any:
-    """The squared distance, and the distance along, from one of the four nearest centres in a jittered brick pattern."""
+    """The squared distance, and the distance along, from one of the four nearest centres of jittered bricks."""
     row = u32(u32(np.int32(np.floor(v))) + u32(first_row) + u32(down))
     place = u + f32(0.5) * f32(np.int32(row & u32(1)))
     bits = _hash(np.int32(np.floor(place)) + right, row, seed)
