@@ -14,6 +14,8 @@ class Settings(BaseModel):
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    if any(character < " " for character in str(path)):
+        raise ValueError("a backslash between double quotes changes the letter after it; write the path with /")
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / Path(str(path).replace("\\", "/")).expanduser()).absolute()
 

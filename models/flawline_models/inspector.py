@@ -60,7 +60,7 @@ class Inspector:
         """The strongest finding of each defect's part in one strip. A whole defect's strongest is always among them."""
         if not any(finding.score >= 1 for finding in findings):
             return []
-        stitcher = Stitcher(self.join_px)
+        stitcher = Stitcher[Finding](self.join_px)
         for finding in findings:
             stitcher.add(finding)
         return [group.strongest for group in stitcher.open if group.strongest.score >= 1]
@@ -71,7 +71,7 @@ class Inspector:
         if min(height, width) < MIN_SIDE_PX or width > MAX_WIDTH_PX:
             status = f"too small: under {MIN_SIDE_PX} px" if width <= MAX_WIDTH_PX else f"wider than {MAX_WIDTH_PX} px"
             return Inspection(status, 0.0, [], np.full((1, 1), np.nan, np.float32))
-        cutter, stitcher = Cutter(self.context_lines, strip_lines), Stitcher(self.join_px)
+        cutter, stitcher = Cutter(self.context_lines, strip_lines), Stitcher[Finding](self.join_px)
         groups, maps, sights = [], [], []
         for strip in (*cutter.add(np.ascontiguousarray(pixels)), *cutter.finish()):
             judgement = self.judge(strip)

@@ -1,10 +1,13 @@
-"""Joining findings into defects. The result does not depend on the order or the batches in which they come."""
+"""Joining findings into defects. The result does not depend on the batches in which they come."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import Generic, NamedTuple, TypeVar
 
 from flawline_models.detector import Finding
 from flawline_models.shapes import shape_label
+
+F = TypeVar("F", bound=Finding)
 
 
 def strength(finding: Finding) -> tuple[float, float, float]:
@@ -12,19 +15,29 @@ def strength(finding: Finding) -> tuple[float, float, float]:
     return finding.score, -finding.y, -finding.x
 
 
+class _Reach(NamedTuple):
+    """The area around a finding within which another joins it."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    source: Hashable
+
+
 @dataclass(eq=False, slots=True)
-class Group:
+class Group(Generic[F]):
     """Findings that hang together: a defect, once the strongest of them reaches a score of 1."""
 
     left: float
     top: float
     right: float
     bottom: float
-    strongest: Finding
+    strongest: F
+    frontier: list[_Reach]
+    """Where a later finding could still join."""
     tags: set[int] = field(default_factory=set)
     """The caller's marks, which are pooled when groups meet."""
-    frontier: list[tuple[Hashable, Finding]] = field(default_factory=list)
-    """The findings that a later one could still touch, each with its source."""
 
     def label(self, px_across: float = 1.0, px_along: float = 1.0) -> str:
         """The classifier's name or else the shape, given the size of a pixel in the group's units."""
@@ -32,33 +45,30 @@ class Group:
         return self.strongest.name or shape_label(width, height, self.strongest.look)
 
 
-class Stitcher:
+class Stitcher(Generic[F]):
     """Works in any one unit of length; `pixel` is a pixel's size in it, across and along the web."""
 
     def __init__(self, join_px: tuple[int, int], pixel: tuple[float, float] = (1.0, 1.0)) -> None:
-        self.open: list[Group] = []
-        self._pixel = pixel
-        self.set_reach(join_px)
+        self.open: list[Group[F]] = []
+        self.join_px = join_px
+        self.pixel = pixel
 
-    def set_reach(self, join_px: tuple[int, int]) -> None:
-        # Half a pixel more keeps rounding from deciding a gap of exactly `join_px`.
-        self._across, self._along = ((gap + 0.5) * size for gap, size in zip(join_px, self._pixel, strict=True))
-
-    def add(self, finding: Finding, source: Hashable = None) -> Group:
+    def add(self, finding: F, source: Hashable = None) -> Group[F]:
         """The group that now holds the finding."""
-        left, right = finding.x - self._across, finding.x + finding.width + self._across
-        top, bottom = finding.y - self._along, finding.y + finding.height + self._along
+        left, top, right, bottom = finding.x, finding.y, finding.x + finding.width, finding.y + finding.height
+        # Half a pixel more keeps rounding from deciding a gap of exactly `join_px`.
+        across, along = (self.join_px[0] + 0.5) * self.pixel[0], (self.join_px[1] + 0.5) * self.pixel[1]
         touched = [
             group
             for group in self.open
-            if group.left < right and left < group.right and top < group.bottom
+            if group.left - across < right and left < group.right + across and top < group.bottom + along
             if any(
-                old.x < right and left < old.x + old.width and old.y < bottom and top < old.y + old.height
-                for _, old in reversed(group.frontier)
+                old.left < right and left < old.right and old.top < bottom and top < old.bottom
+                for old in reversed(group.frontier)
             )
         ]
-        new = Group(finding.x, finding.y, finding.x + finding.width, finding.y + finding.height, finding)
-        new.frontier.append((source, finding))
+        reach = _Reach(left - across, top - along, right + across, bottom + along, source)
+        new = Group(left, top, right, bottom, finding, [reach])
         if not touched:
             self.open.append(new)
             return new
@@ -73,22 +83,25 @@ class Stitcher:
             self.open.remove(other)
         return group
 
-    def cut(self, source: Hashable = None) -> None:
-        """The web breaks in this source's view: nothing that it saw before joins what comes after."""
+    def cut(self, position: float, source: Hashable = None) -> None:
+        """The web breaks here in this source's view: nothing that it saw so far joins what lies beyond."""
+        limit = position - self.pixel[1] / 2
         for group in self.open:
-            group.frontier = [entry for entry in group.frontier if entry[0] != source]
+            group.frontier = [
+                old._replace(bottom=limit) if old.source == source and old.bottom > limit else old
+                for old in group.frontier
+            ]
 
-    def close(self, horizon: float) -> list[Group]:
+    def close(self, horizon: float) -> list[Group[F]]:
         """The groups that can grow no more, given that no later finding starts before `horizon`."""
         for group in self.open:
-            group.frontier = [(s, old) for s, old in group.frontier if old.y + old.height + self._along > horizon]
+            group.frontier = [old for old in group.frontier if old.bottom > horizon]
         closed = [group for group in self.open if not group.frontier]
         self.open = [group for group in self.open if group.frontier]
         return sorted(closed, key=lambda group: (group.bottom, group.left, group.top))
 
-    def fork(self) -> "Stitcher":
+    def fork(self) -> "Stitcher[F]":
         """A copy to try provisional findings on."""
-        twin = Stitcher((0, 0), self._pixel)
-        twin._across, twin._along = self._across, self._along
+        twin: Stitcher[F] = Stitcher(self.join_px, self.pixel)
         twin.open = [replace(group, tags=set(group.tags), frontier=list(group.frontier)) for group in self.open]
         return twin

@@ -1,0 +1,5 @@
+"""`python -m flawline`"""
+
+from flawline.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""From a camera's events to the backlog: full strips at once, and on a slow web whatever has waited too long."""
+
+from flawline.acquisition.backlog import Backlog
+from flawline_drivers.camera.base import Frame, Lost
+from flawline_models.strips import Cutter, Strip
+
+
+class Feed:
+    def __init__(self, backlog: Backlog, strip_lines: int, max_wait_s: float) -> None:
+        self._backlog, self._max_wait_s = backlog, max_wait_s
+        self._cutter = Cutter(0, strip_lines)
+        self._plan = ""
+        self._piece_lines = 0
+        self._newest_s = 0.0
+        self._line_period_s = 0.0
+        self._unsent_since_s: float | None = None
+        self.captured = 0
+
+    def use_plan(self, plan: str, context_lines: int) -> None:
+        """It holds from the next strip on."""
+        self._plan, self._cutter.context_lines = plan, context_lines
+
+    def add(self, frame: Frame) -> None:
+        lines = len(frame.pixels)
+        self._line_period_s = min(frame.captured_s - self._newest_s, self._max_wait_s) / lines if self.captured else 0.0
+        self._newest_s = frame.captured_s
+        self._piece_lines += lines
+        self.captured += lines
+        strips = self._cutter.add(frame.pixels)
+        if strips or self._unsent_since_s is None:
+            self._unsent_since_s = frame.captured_s
+        self._queue(strips + self._cutter.finish() if frame.break_after else strips, break_after=frame.break_after)
+
+    def lose(self, lost: Lost, now_s: float) -> None:
+        self.finish()
+        self._backlog.add_gap(lost.lines, lost.reason, now_s)
+        self.captured += lost.lines
+
+    def finish(self) -> None:
+        """The web breaks after the newest line."""
+        self._queue(self._cutter.finish(), break_after=True)
+
+    def hurry(self, now_s: float) -> None:
+        """Send lines that have waited too long, unless the workers are behind anyway."""
+        if self._unsent_since_s is None or now_s - self._unsent_since_s < self._max_wait_s:
+            return
+        if self._cutter.waiting_lines and not self._backlog.unjudged:
+            self._backlog.add_strip(*self._cutter.hurry(), self._plan, self._newest_s, break_after=False)
+            self._unsent_since_s = None
+
+    def _queue(self, strips: list[Strip], *, break_after: bool) -> None:
+        for strip in strips:
+            later_lines = self._piece_lines - (strip.first_line + strip.lines + strip.below)
+            captured_s = self._newest_s - later_lines * self._line_period_s
+            last = break_after and strip is strips[-1]
+            self._backlog.add_strip(strip, strip.lines, self._plan, captured_s, break_after=last)
+        if break_after:
+            self._piece_lines, self._unsent_since_s = 0, None

@@ -1,0 +1,90 @@
+"""Which setup and article the line should run, as configs are saved and articles asked for."""
+
+import logging
+from collections.abc import Callable
+
+from flawline.alarm.rollout import Choice, Refusal, Rollout
+from flawline.config import LineConfig
+from flawline.config.reading import restart_keys
+from flawline.config.setup import Setup
+from flawline.errors import LineError
+from flawline.store.records import State
+
+log = logging.getLogger(__name__)
+
+
+class Selector:
+    def __init__(self, running: LineConfig, state: State, last_good: Callable[[], Setup | None]) -> None:
+        self.rollout = Rollout()
+        self.restart_keys: list[str] = []
+        self.swaps = 0
+        self._running, self._state = running, state
+        self._last_good: Callable[[], Setup | None] | None = last_good
+        self._config_error = self._article_error = ""
+
+    @property
+    def error(self) -> str:
+        return self._config_error or self._article_error
+
+    def saved(self, setup: Setup | str, now_s: float) -> None:
+        """The config or a model was saved. Text is the reason why it could not be read."""
+        if isinstance(setup, str):
+            return self._refuse(setup, now_s)
+        live, keys = self.rollout.live, restart_keys(self._running, setup.config)
+        if live and keys and setup.text != live.setup.text and live.setup.text.startswith(setup.text):
+            return self._refuse(f"{setup.path}: the file is cut short, and has lost {keys[0]}. Save it whole.", now_s)
+        if live and live.name not in setup.config.catalogue and not self._names_another(setup):
+            return self._refuse(f"{setup.path}: articles.{live.name} is running. Switch before you remove it.", now_s)
+        if keys and keys != self.restart_keys:
+            log.warning("%s: these keys take effect only after a restart: %s.", setup.path, ", ".join(keys))
+        self.restart_keys, self._config_error = keys, ""
+        return self._offer(setup, now_s)
+
+    def choose(self, wanted: str | int, now_s: float) -> None:
+        """Switch to the article with this name, or with this number from the PLC. Raises LineError for a wrong name."""
+        if (newest := self.rollout.candidate or self.rollout.live) is None:
+            raise LineError("The line is still starting. Try again in a moment.")
+        catalogue = newest.setup.config.catalogue
+        if name := next((name for name, article in catalogue.items() if wanted in (name, article.number)), None):
+            self.rollout.offer(Choice(newest.setup, name), now_s)
+            self._article_error = ""
+        elif isinstance(wanted, str):
+            raise LineError(f"There is no article '{wanted}'. The config has: {', '.join(catalogue)}.")
+        else:
+            self._article_error = f"The PLC asked for article number {wanted}, which the config lacks."
+            log.error("%s", self._article_error)
+
+    def advance(self, now_s: float) -> Choice | None:
+        """The choice that has just gone live. Raises LineError if the line has nothing that it can run."""
+        before = self.rollout.live
+        match result := self.rollout.advance(now_s):
+            case Choice():
+                self._state.article = result.name
+                self._state.configured_article = result.setup.config.inspection.article or ""
+                self.swaps += before is not None and before.plan.key != result.plan.key
+                return result
+            case Refusal() if before and result.choice.setup is before.setup:
+                self._article_error = result.reason
+                log.error("Article '%s' keeps running. %s", before.name, result.reason)
+            case Refusal():
+                self._refuse(result.reason, now_s)
+        return None
+
+    def _names_another(self, setup: Setup) -> bool:
+        return setup.config.inspection.article not in (None, self._state.configured_article)
+
+    def _offer(self, setup: Setup, now_s: float) -> None:
+        name = self.rollout.candidate.name if self.rollout.candidate else self._state.article
+        if self._names_another(setup) or name not in setup.config.catalogue:
+            name = setup.config.first_article
+        self.rollout.offer(Choice(setup, name), now_s)
+
+    def _refuse(self, reason: str, now_s: float) -> None:
+        if self.rollout.live is None and self.rollout.candidate is None:
+            setup, self._last_good = self._last_good and self._last_good(), None
+            if setup is None:
+                raise LineError(self._config_error or reason)
+            self._offer(setup, now_s)
+        if reason != self._config_error:
+            log.error("Running the last good config and models, because the saved ones were refused: %s", reason)
+        self._config_error = reason

@@ -1,0 +1,38 @@
+"""Talking to a running line from outside its processes."""
+
+import time
+
+from flawline import sockets
+from flawline.config import LineConfig
+from flawline.errors import LineError
+from flawline.messages import Command, Fetch, Message, Request, Snapshot
+from flawline.sockets import Inbox, Route
+
+
+class LineSilent(LineError):
+    """The alarm process did not answer."""
+
+
+def ask(config: LineConfig, command: Command | None = None, timeout_s: float = 2.0) -> Snapshot:
+    """The line's state after the command. Raises LineError if the command was refused."""
+    snapshot, _ = _exchange(Route(config), Request(time.monotonic() + timeout_s, command), timeout_s)
+    assert isinstance(snapshot, Snapshot)
+    if snapshot.error:
+        raise LineError(snapshot.error)
+    return snapshot
+
+
+def fetch_model(route: Route, digest: str) -> bytes:
+    _, data = _exchange(route, Fetch(digest), 30.0)
+    if not data:
+        raise LineSilent("The line no longer has that model.")
+    return bytes(data)
+
+
+def _exchange(route: Route, message: Message, timeout_s: float) -> tuple[Message, bytes | memoryview]:
+    with sockets.connect(route, route.to_alarm()) as socket:
+        sockets.send(socket, message)
+        socket.poll(int(timeout_s * 1000))
+        for _, answer, payload in Inbox(socket).take(1):
+            return answer, payload
+    raise LineSilent("The line does not answer. Start it with `flawline run`, and use its user's account or root.")

@@ -1,0 +1,41 @@
+"""What ties a role's process to whoever started it: a pulse going up, and the order to stop coming down."""
+
+import mmap
+import os
+import socket
+import time
+import uuid
+from contextlib import suppress
+
+import numpy as np
+
+
+class Lifeline:
+    """Lives in memory that a forked child shares with its supervisor."""
+
+    def __init__(self, run: str = "", *, as_json: bool = False) -> None:
+        self.run = run or uuid.uuid4().hex
+        """Names one `flawline run`, across restarts of its processes."""
+        self.as_json = as_json
+        self._cells = np.frombuffer(mmap.mmap(-1, 16), np.float64)
+
+    @property
+    def pulse_s(self) -> float:
+        """The monotonic time of the last pulse; 0 before the first."""
+        return float(self._cells[0])
+
+    @property
+    def stopping(self) -> bool:
+        return bool(self._cells[1])
+
+    def pulse(self) -> None:
+        self._cells[0] = time.monotonic()
+
+    def stop(self) -> None:
+        self._cells[1] = 1
+
+
+def notify_systemd(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(state.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", 1))

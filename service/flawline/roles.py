@@ -1,0 +1,108 @@
+"""The table of processes, and running one of them."""
+
+import ctypes
+import importlib
+import logging
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import NoReturn
+
+from flawline.config import LineConfig
+from flawline.errors import USER_ERRORS
+from flawline.lifeline import Lifeline
+from flawline.sockets import Route
+from flawline_drivers.errors import DeviceError, SetupError
+from flawline_models.errors import InputError
+
+MAX_DEFAULT_WORKERS = 8
+
+
+class Exit(IntEnum):
+    """How a role's process ends. Anything else is a crash."""
+
+    DONE = 0
+    BAD_INPUT = 65
+    DEVICE_ABSENT = 75
+    BAD_SETUP = 78
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    module: str
+    """Its `main` takes the first argument, the Lifeline, and the other arguments."""
+    arguments: tuple[object, ...]
+
+
+def line_roles(config: LineConfig, config_path: Path) -> list[Role]:
+    """The slowest to start come first."""
+    workers = config.inspection.workers
+    if workers is None:
+        workers = min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+    return [
+        Role("alarm", "flawline.alarm.process", (config, config_path)),
+        *[worker_role(Route(config))] * workers,
+        *(Role("acquisition", "flawline.acquisition.process", (config, index)) for index in range(len(config.cameras))),
+        Role("web", "flawline.web.process", (config, config_path)),
+        Role("shadow", "flawline.shadow", (config,)),
+    ]
+
+
+def worker_role(route: Route) -> Role:
+    return Role("worker", "flawline.worker.process", (route,))
+
+
+def run_role(role: Role, lifeline: Lifeline, complain: Callable[[str], object]) -> NoReturn:
+    """Be this role until it ends. The process then exits at once, whatever a driver's or library's threads do."""
+    _prepare_process(role.name)
+    status = 1
+    try:
+        first, *others = role.arguments
+        importlib.import_module(role.module).main(first, lifeline, *others)
+        status = Exit.DONE
+    except USER_ERRORS as error:
+        if isinstance(error, InputError):
+            status = Exit.BAD_INPUT
+        elif isinstance(error, DeviceError) and not isinstance(error, SetupError):
+            status = Exit.DEVICE_ABSENT
+        else:
+            status = Exit.BAD_SETUP
+        complain(str(error))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
+def run_alone(role: Role, *, as_json: bool = False) -> NoReturn:
+    """For Compose, systemd or Kubernetes, which then do the restarting."""
+    start_logging()
+    lifeline = Lifeline(as_json=as_json)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: lifeline.stop())
+    run_role(role, lifeline, lambda text: print(f"flawline: {text}", file=sys.stderr, flush=True))
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.raiseExceptions = False
+    for package in ("flawline", "flawline_drivers", "flawline_models"):
+        logging.getLogger(package).addHandler(handler)
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).propagate = False
+
+
+def _prepare_process(name: str) -> None:
+    libc = ctypes.CDLL(None)
+    set_name, trim_threshold, mmap_threshold = 15, -1, -3
+    libc.prctl(set_name, f"fl-{name}".encode())
+    # By default each strip's buffers would be mapped afresh, and faulting their pages in costs more than the copy.
+    libc.mallopt(mmap_threshold, 32 << 20)
+    libc.mallopt(trim_threshold, 64 << 20)

@@ -1,0 +1,57 @@
+"""Opening, migrating and backing up the roll database."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from flawline.errors import LineError
+from flawline.store.schema import MIGRATIONS
+
+FILE_NAME = "flawline.sqlite"
+
+
+def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection:
+    """A connection to the database at the present version. Rows can be read by column name."""
+    path = data_dir / FILE_NAME
+    if not create and not path.exists():
+        raise LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
+    try:
+        database = sqlite3.connect(path, timeout=5, check_same_thread=False)
+        database.row_factory = sqlite3.Row
+        migrate(database, path, MIGRATIONS)
+    except sqlite3.Error as error:
+        raise LineError(
+            f"{path}: cannot open the roll database: {error}. "
+            "Check the folder's rights and free space; if the file is damaged, put a backup in its place."
+        ) from error
+    return database
+
+
+def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
+    """Each migration happens whole or not at all."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > len(migrations):
+        raise LineError(f"{path}: this database has version {version}, from a later Flawline. Upgrade Flawline.")
+    if version == 0:
+        database.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+    for number, script in enumerate(migrations[version:], version + 1):
+        database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+    database.execute("PRAGMA journal_size_limit = 16777216")
+
+
+def back_up(data_dir: Path, target: Path) -> None:
+    """Write a consistent copy, while the line goes on writing."""
+    if target.exists():
+        raise LineError(f"{target}: this file exists. Choose another name, or delete it first.")
+    draft = target.with_name(f".{target.name}.part")
+    draft.unlink(missing_ok=True)
+    try:
+        with closing(open_database(data_dir)) as database:
+            database.execute("VACUUM INTO ?", (str(draft),))
+        with closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = WAL")
+        draft.replace(target)
+    except sqlite3.Error as error:
+        draft.unlink(missing_ok=True)
+        raise LineError(f"{target}: cannot write the backup: {error}. Check the folder and its free space.") from error

@@ -1,0 +1,117 @@
+"""What is stored. Each record is a row of the table that its tag names, and replaces the row with its id."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+INSPECTED = "inspected"
+
+DefectState = Literal["provisional", "open", "final", "withdrawn", "merged"]
+"""A withdrawn defect was not confirmed by the final verdict; a merged one turned out to be part of another."""
+
+
+class Roll(Struct, tag="rolls", frozen=True):
+    id: int
+    name: str
+    article: str
+    started_at: float
+    start_mm: float
+    """Where the roll starts on the endless web. All other stored positions count from here."""
+    length_mm: float = 0.0
+    width_mm: float = 0.0
+    ended_at: float | None = None
+
+
+class Defect(Struct, tag="defects", frozen=True):
+    id: int
+    roll_id: int
+    camera: str
+    across_mm: float
+    along_mm: float
+    """With `across_mm`, the corner of the box that is nearest to the origin."""
+    width_mm: float
+    length_mm: float
+    score: float
+    label: str
+    state: DefectState
+    model: str
+    article: str
+    seen_at: float
+    box: int
+    """Its sequence number in the PLC's queue."""
+
+
+class Stretch(Struct, tag="stretches", frozen=True):
+    """Consecutive lines of one camera with one fate."""
+
+    id: int
+    roll_id: int
+    camera: str
+    along_mm: float
+    length_mm: float
+    lines: int
+    reason: str
+    """INSPECTED, or why not."""
+    unknown_length: bool = False
+    """Nobody counted lines here, so any length of web may have passed."""
+
+
+class Event(Struct, tag="events", frozen=True):
+    id: int
+    at: float
+    roll_id: int
+    along_mm: float
+    kind: str
+    text: str
+
+
+Record = Roll | Defect | Stretch | Event
+
+
+class Cursor(Struct):
+    """How far a camera's present session has been booked."""
+
+    pitch_mm: float = 0.0
+    session: str = ""
+    sequence: int = 0
+    origin_mm: float = 0.0
+    booked: int = 0
+    captured: int = 0
+    started: bool = False
+    finished: bool = False
+    stretch: Stretch | None = None
+
+
+class Totals(Struct):
+    """The counts of one `flawline run`, which outlive a restart of its alarm process."""
+
+    run: str = ""
+    lines: dict[str, dict[str, int]] = {}
+    """By camera, then by reason."""
+    defects: dict[str, int] = {}
+    lanes: dict[int, int] = {}
+    restarts: dict[str, int] = {}
+    stops: int = 0
+    first_line_s: float | None = None
+    last_verdict_s: float = 0.0
+
+
+class State(Struct):
+    """All that the alarm process needs to go on where it stopped."""
+
+    cursors: dict[str, Cursor] = {}
+    rolls: list[Roll] = []
+    """The present roll, last, and any before it that a camera or an open defect has not yet left."""
+    edges: dict[str, tuple[float, float, int]] = {}
+    """For the present roll's width: each camera's sums of left and right edges, and their count."""
+    roll_defects: int = 0
+    last_ids: dict[str, int] = {}
+    boxes_taken: int = 0
+    stop_reason: str = ""
+    article: str = ""
+    configured_article: str = ""
+    totals: Totals | None = None
+
+    def next_id(self, kind: str) -> int:
+        self.last_ids[kind] = self.last_ids.get(kind, 0) + 1
+        return self.last_ids[kind]

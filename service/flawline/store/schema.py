@@ -1,0 +1,34 @@
+"""The database's tables. To change a released one, append a migration: the version is their count."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE rolls (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, article TEXT NOT NULL, started_at REAL NOT NULL,
+        start_mm REAL NOT NULL, length_mm REAL NOT NULL, width_mm REAL NOT NULL, ended_at REAL,
+        records_lost INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE defects (
+        id INTEGER PRIMARY KEY, roll_id INTEGER NOT NULL, camera TEXT NOT NULL,
+        across_mm REAL NOT NULL, along_mm REAL NOT NULL, width_mm REAL NOT NULL, length_mm REAL NOT NULL,
+        score REAL NOT NULL, label TEXT NOT NULL, state TEXT NOT NULL, model TEXT NOT NULL, article TEXT NOT NULL,
+        seen_at REAL NOT NULL, box INTEGER NOT NULL
+    );
+    CREATE INDEX defects_by_roll ON defects (roll_id, along_mm);
+    CREATE INDEX defects_unsettled ON defects (id) WHERE state IN ('provisional', 'open');
+    CREATE TABLE stretches (
+        id INTEGER PRIMARY KEY, roll_id INTEGER NOT NULL, camera TEXT NOT NULL, along_mm REAL NOT NULL,
+        length_mm REAL NOT NULL, lines INTEGER NOT NULL, reason TEXT NOT NULL, unknown_length INTEGER NOT NULL
+    );
+    CREATE INDEX stretches_by_roll ON stretches (roll_id, along_mm);
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, roll_id INTEGER NOT NULL, along_mm REAL NOT NULL,
+        kind TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX events_by_roll ON events (roll_id);
+    CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
+    CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), sequence INTEGER NOT NULL, json TEXT NOT NULL);
+    """,
+)
+
+ROLL_TABLES = ("defects", "stretches", "events")
+"""The tables whose rows go when their roll goes."""

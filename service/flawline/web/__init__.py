@@ -1,0 +1,1 @@
+"""The web process: /metrics, /healthz and the line's page."""

@@ -1,0 +1,56 @@
+"""The worker process's loop."""
+
+import os
+import socket
+import time
+import uuid
+
+import zmq
+
+from flawline import sockets
+from flawline.errors import LineError
+from flawline.lifeline import Lifeline
+from flawline.messages import BadMessage, StripHeader, Verdict
+from flawline.sockets import Inbox, Route
+from flawline.worker.judging import judge, unpack_strip
+from flawline.worker.link import Link
+
+NICENESS = 3
+"""Where cores are short, the camera and the PLC come first."""
+LEAVING_S = 0.4
+
+
+def main(route: Route, lifeline: Lifeline) -> None:
+    name = f"{socket.gethostname()[:60]}/{os.getpid()}/{uuid.uuid4().hex[:4]}"
+    link = Link(route, name, lifeline)
+    os.nice(NICENESS)
+    poller, cameras = zmq.Poller(), list[Inbox]()
+    needed_s = time.monotonic()
+    while not lifeline.stopping or time.monotonic() - needed_s < LEAVING_S:
+        if not link.thread.is_alive():
+            raise LineError("The worker has lost its link to the line.")
+        while len(cameras) < link.cameras:
+            cameras.append(Inbox(sockets.connect(route, route.to_strips(len(cameras)), name)))
+            poller.register(cameras[-1].socket, zmq.POLLIN)
+        if not cameras:
+            time.sleep(0.02)
+        ready = dict(poller.poll(100)) if cameras else {}
+        for camera in cameras:
+            for _, header, payload in camera.take(1) if camera.socket in ready else ():
+                if isinstance(header, StripHeader):
+                    sockets.send(camera.socket, _verdict(header, payload, link, camera))
+        if ready or not lifeline.stopping:
+            needed_s = time.monotonic()
+
+
+def _verdict(header: StripHeader, payload: bytes | memoryview, link: Link, camera: Inbox) -> Verdict:
+    link.judging_since_s = started_s = time.monotonic()
+    try:
+        inspector, plan = link.inspectors[header.plan]
+        return judge(header.job, unpack_strip(header, payload), inspector, plan.model)
+    except Exception as error:  # One strip that cannot be judged must not take the worker from the others.
+        camera.refuse(error if isinstance(error, BadMessage) else f"the detector failed on it: {error!r}")
+        return Verdict(header.job, error=repr(error))
+    finally:
+        link.judging_since_s = None
+        link.busy_s += time.monotonic() - started_s
