@@ -211,15 +211,11 @@ class Acknowledge(_Message, frozen=True):
 
 
 class NewRoll(_Message, frozen=True):
-    name: Name = ""
+    name: str = ""
 
 
 class ChooseArticle(_Message, frozen=True):
-    name: Name
-
-
-class Reload(_Message, frozen=True):
-    pass
+    name: str
 
 
 class Disagreement(Struct, frozen=True):
@@ -238,7 +234,7 @@ class ShadowReport(_Message, frozen=True):
     error: str = ""
 
 
-Command = Acknowledge | NewRoll | ChooseArticle | Reload | ShadowReport
+Command = Acknowledge | NewRoll | ChooseArticle | ShadowReport
 
 
 class Request(_Message, frozen=True):

@@ -32,6 +32,7 @@ from flawline_drivers.plc.base import Fault, Inputs, Outputs
 
 START_S = 10.0
 """Cameras start together, unless one keeps the others waiting this long."""
+MAX_ROLL_NAME = 200
 SHADOW_EVENTS = 1000
 """Disagreements that are stored for each shadow model; later ones are only counted."""
 
@@ -137,6 +138,8 @@ class Line:
                 self.signals.acknowledge()
                 self._seeing_s = now_s
             case NewRoll():
+                if len(command.name) > MAX_ROLL_NAME:
+                    raise LineError(f"A roll's name has at most {MAX_ROLL_NAME} characters.")
                 self.ledger.begin_roll(command.name, self._live.name, wall_s)
             case ChooseArticle():
                 self.selector.choose(command.name, now_s)

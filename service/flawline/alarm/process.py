@@ -29,7 +29,6 @@ from flawline.messages import (
     Fetched,
     Message,
     Outcome,
-    Reload,
     Request,
     WorkerOrders,
     WorkerStatus,
@@ -163,9 +162,7 @@ class _Loop:
 
     def _carry_out(self, request: Request, now_s: float, wall_s: float) -> str:
         try:
-            if isinstance(request.command, Reload):
-                self._watcher.reload()
-            elif request.command:
+            if request.command:
                 self._line.obey(request.command, now_s, wall_s)
         except LineError as error:
             return str(error)

@@ -27,7 +27,9 @@ class Known(NamedTuple):
     kind: str
 
     def touches(self, defect: dict[str, Any]) -> bool:
-        x, y, width, height = (float(defect[key]) / MM_PER_PX for key in ("across_mm", "along_mm", "width_mm", "length_mm"))
+        x, y, width, height = (
+            float(defect[key]) / MM_PER_PX for key in ("across_mm", "along_mm", "width_mm", "length_mm")
+        )
         return (
             max(x - self.x - self.width, self.x - x - width, y - self.y - self.height, self.y - y - height) <= _NEAR_PX
         )

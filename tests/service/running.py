@@ -1,0 +1,151 @@
+"""A real `flawline run`, for tests and benchmarks."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from functools import cache
+
+import psutil
+
+from flawline.client import LineSilent, ask
+from flawline.config import load_config
+from flawline_drivers.camera.settings import SimulatedSettings
+from flawline_drivers.camera.simulated.web import SimulatedWeb
+from flawline_models.loading import teach
+from tests.needs import FLAWLINE, free_port
+
+WIDTH_PX = 512
+SIMULATED = {"driver": "simulated", "width_px": WIDTH_PX, "seed": 5, "defects_per_m": 4, "defects": ["hole", "spot"]}
+
+
+def simulated_web(**keys):
+    return SimulatedWeb(SimulatedSettings(**SIMULATED | keys))
+
+
+@cache
+def quick_model(steps=150):
+    """The bytes of a model of the simulated weave, taught once for all tests."""
+    good = simulated_web(seed=1, defects_per_m=0)
+    return teach([good.lines(index * 4096, 512) for index in range(12)], settings={"steps": steps}).to_bytes()
+
+
+def toml_value(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def wait_until(condition, limit_s=90, what="the condition"):
+    deadline = time.monotonic() + limit_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{what} never came true"
+        time.sleep(0.02)
+    return result
+
+
+class RunningLine:
+    """Writes a config on free ports with a quickly taught model. As a context manager, it runs the line.
+
+    `camera` adds to the simulated camera's table, or replaces it if it names a driver. Other keys are whole tables.
+    """
+
+    def __init__(self, folder, camera=None, *, model=None, **tables):
+        self.folder, self.path = folder, folder / "line.toml"
+        self.plc_port, self.http_port = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.http_port}"
+        self.env = os.environ | {"XDG_STATE_HOME": str(folder / "state")}
+        self.process = None
+        camera = camera or {}
+        self.tables = {
+            "line": {"name": "test"},
+            "cameras": [camera if "driver" in camera else SIMULATED | camera],
+            "plc": {"driver": "modbus", "listen": f"127.0.0.1:{self.plc_port}"},
+            "http": {"listen": f"127.0.0.1:{self.http_port}"},
+            **tables,
+            "inspection": {"detector": "web.flawline", "workers": 1, **tables.get("inspection", {})},
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "web.flawline").write_bytes(model or quick_model())
+        self.save()
+        self.config = load_config(self.path)
+
+    def save(self):
+        self.path.write_text("".join(f"{key} = {toml_value(v)}\n" for key, v in self.tables.items() if v), "utf-8")
+
+    def command(self, *words):
+        """Run `flawline WORDS...` in the line's folder, to its end."""
+        return subprocess.run(
+            [FLAWLINE, *map(str, words)], cwd=self.folder, env=self.env, capture_output=True, text=True
+        )
+
+    def start(self, *prefix):
+        with (self.folder / "out.jsonl").open("w") as out, (self.folder / "log.txt").open("a") as log:
+            command = [*prefix, FLAWLINE, "run", str(self.path), "--json"]
+            self.process = subprocess.Popen(command, stdout=out, stderr=log, env=self.env, start_new_session=True)
+        return self
+
+    def __enter__(self):
+        return self if self.process and self.process.poll() is None else self.start()
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def snapshot(self):
+        with suppress(LineSilent):
+            return ask(self.config, timeout_s=0.5)
+
+    def wait_for(self, condition, limit_s=90):
+        """The first snapshot that meets the condition."""
+
+        def met():
+            assert self.process is None or self.process.poll() is None, self.log
+            return (now := self.snapshot()) and condition(now) and now
+
+        try:
+            return wait_until(met, limit_s)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.snapshot()}\n{self.log}") from None
+
+    def wait_ok(self):
+        return self.wait_for(lambda now: now.inspection_ok and now.position_mm > 0)
+
+    def finish(self, stop=None):
+        """Wait for the end, after sending the signal if one is given. Gives the defects and the summary."""
+        if stop:
+            self.process.send_signal(stop)
+        assert self.process.wait(180) == 0, self.log
+        assert "Traceback" not in self.log, self.log
+        *defects, summary = map(json.loads, (self.folder / "out.jsonl").read_text().splitlines())
+        return defects, summary
+
+    def stop(self):
+        return self.finish(signal.SIGTERM)
+
+    def run(self):
+        with self:
+            return self.finish()
+
+    def children(self, role=""):
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if child.name().startswith(f"fl-{role}") and child.status() != psutil.STATUS_ZOMBIE:
+                    found.append(child)
+        return found
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.config.line.data_dir / "flawline.sqlite")) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(sql, values)]
+
+    @property
+    def log(self):
+        file = self.folder / "log.txt"
+        return file.read_text() if file.exists() else ""
