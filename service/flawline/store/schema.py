@@ -7,6 +7,7 @@ MIGRATIONS = (
         start_mm REAL NOT NULL, length_mm REAL NOT NULL, width_mm REAL NOT NULL, ended_at REAL,
         records_lost INTEGER NOT NULL DEFAULT 0
     );
+    CREATE INDEX rolls_by_name ON rolls (name);
     CREATE TABLE defects (
         id INTEGER PRIMARY KEY, roll_id INTEGER NOT NULL, camera TEXT NOT NULL,
         across_mm REAL NOT NULL, along_mm REAL NOT NULL, width_mm REAL NOT NULL, length_mm REAL NOT NULL,
@@ -25,10 +26,21 @@ MIGRATIONS = (
         kind TEXT NOT NULL, text TEXT NOT NULL
     );
     CREATE INDEX events_by_roll ON events (roll_id);
+    CREATE TABLE hides (
+        id INTEGER PRIMARY KEY, roll_id INTEGER NOT NULL, across_mm REAL NOT NULL, along_mm REAL NOT NULL,
+        width_mm REAL NOT NULL, length_mm REAL NOT NULL, area_mm2 REAL NOT NULL, runs BLOB NOT NULL
+    );
+    CREATE INDEX hides_by_roll ON hides (roll_id, along_mm);
+    CREATE TABLE reviews (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, roll_id INTEGER NOT NULL, defect_id INTEGER NOT NULL,
+        verdict TEXT NOT NULL, label TEXT NOT NULL, reviewer TEXT NOT NULL
+    );
+    CREATE INDEX reviews_by_roll ON reviews (roll_id);
+    CREATE INDEX reviews_by_defect ON reviews (defect_id);
     CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), sequence INTEGER NOT NULL, json TEXT NOT NULL);
     """,
 )
 
-ROLL_TABLES = ("defects", "stretches", "events")
+ROLL_TABLES = ("defects", "stretches", "events", "hides", "reviews")
 """The tables whose rows go when their roll goes."""
