@@ -1,5 +1,6 @@
 """Cameras. See docs/cameras.md."""
 
+from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -20,5 +21,10 @@ _DRIVERS = {
 
 def open_camera(settings: CameraSettings, surroundings: Surroundings) -> Camera:
     """Raises SetupError if the settings cannot work, and DeviceError if a later try might."""
-    camera: Camera = resolve_name(f"{__name__}.{_DRIVERS[settings.driver]}")(settings, surroundings)
-    return camera
+    open_driver: Callable[..., Camera] = resolve_name(f"{__name__}.{_DRIVERS[settings.driver]}")
+    if settings.flat_field is None:
+        return open_driver(settings, surroundings)
+    from flawline_drivers.camera.flat_field import CorrectedCamera, Correction, FlatField
+
+    correction = Correction(FlatField.read(settings.flat_field))
+    return CorrectedCamera(open_driver(settings, surroundings), correction)

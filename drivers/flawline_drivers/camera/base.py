@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from flawline_drivers.settings import Settings
+from flawline_drivers.settings import ConfigPath, Settings
 
 Pixels = NDArray[np.unsignedinteger[Any]]
 """Grey (lines, columns) or RGB (lines, columns, 3), C-contiguous, over the full range of uint8 or uint16."""
@@ -24,6 +24,8 @@ class CommonCameraSettings(Settings):
     """A line's size along the web: set by the encoder, or by web speed and line rate."""
     offset_mm: float = 0.0
     """Where this camera's first column lies across the web."""
+    flat_field: ConfigPath | None = None
+    """A calibration from `flawline flat-field`, which evens out the sensor and the light across the line."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from genicam import genapi, gentl
 from harvesters.core import Callback, ImageAcquirer
 from harvesters.util.pfnc import dict_by_ints
 
 from flawline_drivers.camera.base import Lost, Pixels
+from flawline_drivers.camera.genicam.chunks import EncoderChunks
 from flawline_drivers.camera.genicam.features import Features
 from flawline_drivers.camera.genicam.pixel_formats import Decoder, pixel_format
 from flawline_drivers.camera.genicam.position import frames_between
+from flawline_drivers.camera.genicam.producers import optional
 from flawline_drivers.camera.genicam.setup import Stream
-from flawline_drivers.errors import SetupError
-
-_COUNTS_PER_FRAME = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +35,8 @@ class Buffers:
     """Here a `Lost` counts the sensor's lines, not yet the web's."""
 
     def __init__(self, acquirer: ImageAcquirer, features: Features, stream: Stream, chunk: str | None) -> None:
-        self._acquirer, self._features, self._stream, self._chunk = acquirer, features, stream, chunk
+        self._acquirer, self._stream = acquirer, stream
+        self._chunks = EncoderChunks(features, chunk, acquirer.device.tl_type) if chunk else None
         self._decoder = Decoder()
         self._format_code = features.node("PixelFormat").get_int_value()
         self._is_gige = acquirer.device.tl_type == "GEV"
@@ -71,7 +70,7 @@ class Buffers:
         return Lost(frames * self._stream.height, reason)
 
     def _gap_before(self, buffer: Any) -> list[Lost]:
-        last_id, self._last_id = self._last_id, _info(buffer, "frame_id", None)
+        last_id, self._last_id = self._last_id, optional(buffer, "frame_id", None)
         reported, self._incomplete.count = self._incomplete.count, 0
         self._late_for -= 1
         if last_id is None or self._last_id is None:
@@ -79,43 +78,24 @@ class Buffers:
         missing = frames_between(last_id, self._last_id, self._is_gige) - reported
         if missing <= 0:
             return []
-        underruns, self._underruns = self._underruns, _info(buffer.parent, "num_underrun", 0)
+        underruns, self._underruns = self._underruns, optional(buffer.parent, "num_underrun", 0)
         return [self._lost(missing, "overload" if self._late_for > 0 or self._underruns > underruns else "lost frame")]
 
     def _scan(self, buffer: Any) -> Scan | None:
-        width, lines = _info(buffer, "width", self._stream.width), _info(buffer, "height", self._stream.height)
+        width, lines = optional(buffer, "width", self._stream.width), optional(buffer, "height", self._stream.height)
         # A frame that the camera's timeout cut short holds old lines after the new.
-        delivered = _info(buffer, "delivered_image_height", 0)
+        delivered = optional(buffer, "delivered_image_height", 0)
         lines = min(lines, delivered) if lines and delivered else lines or delivered
         if not (width and lines):
             return None
-        code = _info(buffer, "pixel_format", self._format_code)
+        code = optional(buffer, "pixel_format", self._format_code)
         form = pixel_format(dict_by_ints.get(code, f"{code:#010x}"))
-        padding = _info(buffer, "padding_x", 0)
+        padding = optional(buffer, "padding_x", 0)
         data = np.frombuffer(buffer.raw_buffer, np.uint8)
-        data = data[_info(buffer, "image_offset", 0) : _info(buffer, "size_filled", len(data))]
+        data = data[optional(buffer, "image_offset", 0) : optional(buffer, "size_filled", len(data))]
         if len(data) < lines * width * form.stored_bits / 8 + (lines - 1) * padding:
             return None
-        return Scan(self._decoder.decode(data, form, width, lines, padding), self._counts(lines))
-
-    def _counts(self, lines: int) -> list[tuple[int, int]]:
-        if self._chunk is None:
-            return []
-        count, selector = self._features.node(self._chunk), self._features.node("ChunkScanLineSelector")
-        if not genapi.is_readable(count):
-            raise SetupError("encoder", f"frames come without {self._chunk}. Turn it on: ChunkSelector, ChunkEnable.")
-        if selector is None or not genapi.is_writable(selector):
-            return [(0, count.value)]
-        counts = []
-        for line in np.linspace(0, lines - 1, min(lines, _COUNTS_PER_FRAME)).astype(int).tolist():
-            selector.value = selector.min + line
-            counts.append((line, count.value))
-        return counts
-
-
-def _info(module: Any, name: str, default: Any) -> Any:
-    """GenTL lets a producer leave most facts out."""
-    try:
-        return getattr(module, name)
-    except gentl.GenericException:
-        return default
+        counts = self._chunks.counts(buffer, lines) if self._chunks else []
+        if self._chunks and not counts:
+            return None
+        return Scan(self._decoder.decode(data, form, width, lines, padding), counts)

@@ -3,16 +3,15 @@
 import logging
 import time
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 
 import numpy as np
 
 from flawline_drivers.camera.base import Frame, Lost, Pixels, Surroundings
 from flawline_drivers.camera.genicam.buffers import Buffers, Scan
+from flawline_drivers.camera.genicam.connection import Connection
 from flawline_drivers.camera.genicam.features import Features
 from flawline_drivers.camera.genicam.position import MAX_PACE, Counting, Encoder, Events
-from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, connect, reason
+from flawline_drivers.camera.genicam.producers import link_errors
 from flawline_drivers.camera.genicam.setup import set_up
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.errors import DeviceError
@@ -21,7 +20,6 @@ GATHER_S = 0.01
 """Frames that come faster than this are handed on as one."""
 HOLD_S = 0.05
 PING_AFTER_S = 0.4
-ANSWER_S = 1.2
 SILENCE_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -33,30 +31,26 @@ class GenicamCamera:
     def __init__(self, settings: GenicamSettings) -> None:
         self._settings = settings
         encoder = settings.encoder
-        with ExitStack() as stack:
-            self._acquirer = stack.enter_context(connect(settings.producer, settings.serial, encoder is not None))
-            self._features = Features(self._acquirer.remote_device.node_map)
-            try:
-                self._stream = set_up(self._features, settings)
-                self._buffers = Buffers(self._acquirer, self._features, self._stream, encoder and encoder.chunk)
-            except GENICAM_ERRORS as error:
-                raise _broken(error) from error
-            # A read from a dead camera blocks for as long as its producer likes, so it gets a thread.
-            self._pinger = stack.enter_context(ThreadPoolExecutor(1))
-            self._resources = stack.pop_all()
+        self._connection = Connection(settings.producer, settings.serial)
+        self._acquirer = self._connection.acquirer
+        try:
+            with link_errors():
+                features = Features(self._acquirer.remote_device.node_map)
+                self._stream = set_up(features, settings)
+                self._buffers = Buffers(self._acquirer, features, self._stream, encoder.chunk if encoder else None)
+        except DeviceError:
+            self.close()
+            raise
         self._tracker = Encoder(encoder.mm_per_count / settings.mm_per_line, encoder.bits) if encoder else Counting()
         self._events: deque[Pixels | Lost] = deque()
-        self._ping: Future[None] | None = None
         self._fetched_s = self._pinged_s = self._gathered_s = 0.0
         if settings.speed_mm_s:
             self.set_speed(settings.speed_mm_s)
 
     def read(self, timeout_s: float) -> Frame | Lost | None:
         if not self._events:
-            try:
+            with link_errors():
                 self._gather(timeout_s)
-            except GENICAM_ERRORS as error:
-                raise _broken(error) from error
         if not self._events:
             return None
         first = self._events.popleft()
@@ -76,7 +70,7 @@ class GenicamCamera:
             self._tracker.pace = pace
 
     def close(self) -> None:
-        self._resources.close()
+        self._connection.close()
 
     def _gather(self, timeout_s: float) -> None:
         if not self._acquirer.is_acquiring():
@@ -106,6 +100,11 @@ class GenicamCamera:
     def _idle(self, now_s: float) -> None:
         """No frames means a stopped web only if the camera waits for a trigger, and still answers."""
         stream, silent_s = self._stream, now_s - self._fetched_s
+        if self._connection.is_gone():
+            raise DeviceError("the camera does not answer. Check its power and cable.")
+        if min(silent_s, now_s - self._pinged_s) >= PING_AFTER_S:
+            self._pinged_s = now_s
+            self._connection.ping()
         if stream.triggers:
             if isinstance(self._tracker, Encoder) and silent_s >= HOLD_S:
                 self._events += self._tracker.release()
@@ -114,19 +113,7 @@ class GenicamCamera:
                 "the camera runs free, but sends no frames. Check the firewall, and that GevSCPSPacketSize "
                 "fits the network."
             )
-        if self._ping and self._ping.done():
-            ping, self._ping = self._ping, None
-            ping.result()
-        if self._ping:
-            if now_s - self._pinged_s > ANSWER_S:
-                raise DeviceError("the camera does not answer. Check its power and cable.")
-        elif min(silent_s, now_s - self._pinged_s) >= PING_AFTER_S:
-            self._ping, self._pinged_s = self._pinger.submit(self._features.ping), now_s
 
 
 def open_genicam(settings: GenicamSettings, surroundings: Surroundings) -> GenicamCamera:
     return GenicamCamera(settings)
-
-
-def _broken(error: Exception) -> DeviceError:
-    return DeviceError(f"the link to the camera failed: {reason(error)}. Check its power and cable.")

@@ -37,11 +37,11 @@ class Features:
     """A mistake in a write is a SetupError. A broken link raises one of GENICAM_ERRORS."""
 
     def __init__(self, node_map: genapi.NodeMap) -> None:
-        self._map = node_map
+        self.node_map = node_map
 
     def node(self, name: str) -> Any:
         """The feature, or None if the camera lacks it."""
-        return self._map.get_node(name) if self._map.has_node(name) else None
+        return self.node_map.get_node(name) if self.node_map.has_node(name) else None
 
     def get(self, name: str) -> Any:
         """The value, or None if there is none to read."""
@@ -51,8 +51,8 @@ class Features:
     def writable(self, name: str) -> bool:
         return (node := self.node(name)) is not None and bool(genapi.is_writable(node))
 
-    def ping(self) -> None:
-        """Reads from the camera itself, past the cache."""
+    def _check_link(self) -> None:
+        """Reads past the cache, which tells a broken link from a refusal."""
         self.node("Width").get_value(False, True)
 
     def apply(self, writes: Sequence[Mapping[str, FeatureValue]]) -> None:
@@ -74,26 +74,26 @@ class Features:
             elif genapi.is_writable(node):
                 node.value = value
         except GENICAM_ERRORS as error:
-            self.ping()
+            self._check_link()
             remedy = f"Give {allowed}." if (allowed := _allowed(node)) else "Check it in the camera's manual."
             raise _refusal(name, value, f"the camera refuses it ({reason(error)}). {remedy}") from error
         self._read_back(name, value, "the camera made it")
 
     def dump(self) -> Iterator[Feature]:
-        for node in sorted(self._map.nodes, key=lambda node: node.node.name):
+        for node in sorted(self.node_map.nodes, key=lambda node: node.node.name):
             if type(node) in _TYPES and node.node.is_feature():
                 try:
                     if genapi.is_available(node):
                         value = None if isinstance(node, genapi.ICommand) else self.get(node.node.name)
                         yield Feature(node.node.name, value, bool(genapi.is_writable(node)), _allowed(node))
                 except GENICAM_ERRORS:
-                    self.ping()
+                    self._check_link()
                     yield Feature(node.node.name, None, False, "")
 
     def _checked(self, name: str, value: FeatureValue) -> Any:
         node = self.node(name)
         if type(node) not in _TYPES:
-            names = [node.node.name for node in self._map.nodes if type(node) in _TYPES and node.node.is_feature()]
+            names = [node.node.name for node in self.node_map.nodes if type(node) in _TYPES and node.node.is_feature()]
             hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, 1))
             raise _refusal(name, value, f"the camera has no such feature.{hint} See `flawline cameras --features`.")
         types, wanted = _TYPES[type(node)]

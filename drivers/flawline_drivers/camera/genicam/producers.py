@@ -1,16 +1,15 @@
-"""Finding GenTL producers and their cameras, and connecting to one."""
+"""Finding GenTL producers and their cameras."""
 
 import logging
 import os
-import signal
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from genicam import genapi, gentl
-from harvesters.core import DeviceInfo, Harvester, ImageAcquirer, ParameterKey, ParameterSet
+from harvesters.core import DeviceInfo, Harvester, ParameterKey, ParameterSet
 
 from flawline_drivers.errors import DeviceError, SetupError
 
@@ -44,20 +43,34 @@ def find_producers(producer: Path | None) -> list[Path]:
     return found
 
 
-def list_devices(producer: Path) -> list[Device]:
-    with _searched([producer]) as harvester:
-        return [_describe(info) for info in harvester.device_info_list]
-
-
-@contextmanager
-def connect(producer: Path | None, serial: str | None, chunks: bool = False) -> Iterator[ImageAcquirer]:
-    with _searched(find_producers(producer)) as harvester:
-        acquirer = _acquirer(harvester, _choose(harvester.device_info_list, serial), chunks)
+def search(producers: list[Path]) -> Harvester:
+    harvester = Harvester(config=ParameterSet({ParameterKey.LOGGER: _SILENT}))
+    for producer in producers:
         try:
-            yield acquirer
-        finally:
-            with suppress(*GENICAM_ERRORS):
-                acquirer.__exit__(None, None, None)
+            # Among several, one that is broken must not hide the others' cameras.
+            harvester.add_file(str(producer), check_validity=len(producers) == 1)
+        except OSError as error:
+            raise SetupError("producer", f"cannot load {error}. Install the producer again.") from error
+    harvester.update()
+    return harvester
+
+
+def list_devices(producer: Path) -> list[Device]:
+    with search([producer]) as harvester:
+        return [describe(info) for info in harvester.device_info_list]
+
+
+def describe(info: DeviceInfo) -> Device:
+    facts = info.property_dict
+    return Device(facts["serial_number"] or facts["id_"], facts["vendor"], facts["model"], facts["tl_type"])
+
+
+def optional(module: Any, name: str, default: Any) -> Any:
+    """GenTL lets a producer leave most facts out."""
+    try:
+        return getattr(module, name)
+    except gentl.GenericException:
+        return default
 
 
 def reason(error: Exception) -> str:
@@ -66,54 +79,8 @@ def reason(error: Exception) -> str:
 
 
 @contextmanager
-def _searched(producers: list[Path]) -> Iterator[Harvester]:
-    harvester = Harvester(config=ParameterSet({ParameterKey.LOGGER: _SILENT}))
+def link_errors() -> Iterator[None]:
     try:
-        for producer in producers:
-            try:
-                # Among several, one that is broken must not hide the others' cameras.
-                harvester.add_file(str(producer), check_validity=len(producers) == 1)
-            except OSError as error:
-                raise SetupError("producer", f"cannot load {error}. Install the producer again.") from error
-        harvester.update()
-        yield harvester
-    finally:
-        with suppress(*GENICAM_ERRORS):
-            harvester.reset()
-
-
-def _describe(info: DeviceInfo) -> Device:
-    facts = info.property_dict
-    return Device(facts["serial_number"] or facts["id_"], facts["vendor"], facts["model"], facts["tl_type"])
-
-
-def _choose(devices: list[DeviceInfo], serial: str | None) -> DeviceInfo:
-    serials = sorted({_describe(info).serial for info in devices})
-    if serial is None and len(serials) > 1:
-        raise SetupError("serial", f"several cameras can be reached. Give one of: {', '.join(serials)}.")
-    for info in devices:
-        if serial in (None, _describe(info).serial):
-            return info
-    wanted = "no camera" if serial is None else f"no camera with the serial number {serial}"
-    others = f" These do: {', '.join(serials)}." if serials else ""
-    raise DeviceError(f"{wanted} answers.{others} Check its power, cable and address.")
-
-
-def _acquirer(harvester: Harvester, info: DeviceInfo, chunks: bool) -> ImageAcquirer:
-    config = ParameterSet(
-        {
-            # The chunk parser can throw on a camera whose chunks are off.
-            ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: chunks,
-            ParameterKey.TIMEOUT_PERIOD_ON_UPDATE_EVENT_DATA_CALL: 5,
-        }
-    )
-    on_interrupt = signal.getsignal(signal.SIGINT)
-    try:
-        return harvester.create(info, config=config)
+        yield
     except GENICAM_ERRORS as error:
-        raise DeviceError(
-            f"cannot open camera {_describe(info).serial}: {reason(error)}. Close any other program that uses it."
-        ) from error
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, on_interrupt)
+        raise DeviceError(f"the link to the camera failed: {reason(error)}. Check its power and cable.") from error

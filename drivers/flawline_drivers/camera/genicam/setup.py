@@ -4,8 +4,6 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 
-from genicam import genapi
-
 from flawline_drivers.camera.genicam.features import Features
 from flawline_drivers.camera.genicam.pixel_formats import pixel_format
 from flawline_drivers.camera.genicam.position import MAX_PACE
@@ -43,16 +41,14 @@ def set_up(features: Features, settings: GenicamSettings) -> Stream:
     features.apply(settings.features)
     triggers = _triggers(features)
     if not any("Height" in table for table in settings.features):
-        _shorten_frames(features, _expected_rate(features, settings, triggers))
+        _shorten_frames(features, _expected_rate(features, settings, triggers), "LineStart" in triggers)
     features.confirm(settings.features)
 
     pixel_format(features.get("PixelFormat"))
     if (mode := features.get("AcquisitionMode")) not in (None, "Continuous"):
         raise SetupError("features", f'AcquisitionMode = {mode} would stop the camera. Set it to "Continuous".')
     line_rate_hz = None if "LineStart" in triggers else _line_rate(features)
-    if settings.encoder:
-        _check_chunk(features, settings.encoder.chunk)
-    elif settings.speed_mm_s and "LineStart" not in triggers:
+    if settings.speed_mm_s and not settings.encoder and "LineStart" not in triggers:
         _check_speed(settings.speed_mm_s / settings.mm_per_line, line_rate_hz)
 
     height, rate_hz = features.get("Height"), _expected_rate(features, settings, triggers)
@@ -89,12 +85,12 @@ def _expected_rate(features: Features, settings: GenicamSettings, triggers: froz
     return settings.speed_mm_s / settings.mm_per_line if settings.speed_mm_s else None
 
 
-def _shorten_frames(features: Features, rate_hz: float | None) -> None:
+def _shorten_frames(features: Features, rate_hz: float | None, is_triggered: bool) -> None:
     """A line waits in the camera until its frame is full, so on a slow web a frame must be only a few lines."""
     is_line_scan = features.get("DeviceScanType") == "Linescan" or any(features.get(name) for name in _SET_RATES)
     if not (is_line_scan and features.writable("Height")):
         return
-    rates = {name: features.get(name) for name in _SET_RATES if features.writable(name)}
+    rates = {name: features.get(name) for name in _SET_RATES if features.writable(name) and not is_triggered}
     height = features.node("Height")
     lines = 2 * math.ceil(rate_hz * FRAME_S / 2) if rate_hz else UNKNOWN_RATE_LINES  # even, for Bayer patterns
     steps = (min(max(lines, height.min), height.max) - height.min) // height.inc
@@ -102,13 +98,6 @@ def _shorten_frames(features: Features, rate_hz: float | None) -> None:
     for name, value in rates.items():
         if features.get(name) != value:  # some cameras keep their frame rate instead
             features.write(name, value)
-
-
-def _check_chunk(features: Features, chunk: str) -> None:
-    if not isinstance(features.node(chunk), genapi.IInteger):
-        raise SetupError("encoder.chunk", f"the camera has no count named {chunk}. Look its name up in the manual.")
-    if features.get("ChunkModeActive") is False:
-        raise SetupError("encoder", "the camera's chunks are off. Add ChunkModeActive = true to the features.")
 
 
 def _check_speed(needed_hz: float, line_rate_hz: float | None) -> None:

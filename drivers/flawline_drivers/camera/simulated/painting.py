@@ -22,7 +22,8 @@ def irradiance(lamps: Sequence[Lamp], slope: Grid | float = 0.0) -> Grid:
     for lamp in lamps:
         angle = math.radians(lamp.angle_deg)
         total += lamp.level * np.maximum(0, math.cos(angle) + slope * math.sin(angle))
-    return total / np.hypot(1, slope)
+    total /= np.hypot(1, slope)
+    return total
 
 
 def paint(patch: Grid, flaw: Flaw, u: Grid, v: Grid, lamps: Sequence[Lamp], lit: Grid) -> Grid:
@@ -31,7 +32,7 @@ def paint(patch: Grid, flaw: Flaw, u: Grid, v: Grid, lamps: Sequence[Lamp], lit:
     `u` and `v` run from -1 to 1 across and along the flaw's box, and `lit` is what a reflectance of 1 would read.
     """
     angle, radius = np.arctan2(v, u), np.hypot(u, v)
-    ragged = radius / (0.9 + 0.06 * np.sin(3 * angle + flaw.turn) + 0.04 * np.sin(5 * angle - 2 * flaw.turn))
+    ragged: Grid = radius / (0.9 + 0.06 * np.sin(3 * angle + flaw.turn) + 0.04 * np.sin(5 * angle - 2 * flaw.turn))
 
     def inside(distance: Grid, sharpness: float) -> Grid:
         return np.clip((1 - distance) * sharpness, 0, 1)
@@ -44,14 +45,15 @@ def paint(patch: Grid, flaw: Flaw, u: Grid, v: Grid, lamps: Sequence[Lamp], lit:
         case "stain":
             return patch * (1 - 0.35 * inside(ragged, 3))
         case "warp-line" | "running-line":
-            return patch + inside(abs(u), 3) * inside(abs(v), flaw.length_mm / 2) * (lit * 0.45 - patch) * 0.85
+            cover: Grid = 0.85 * inside(abs(u), 3) * inside(abs(v), flaw.length_mm / 2)
+            return patch + cover * (lit * 0.45 - patch)
         case "weft-bar":
             return patch + inside(abs(v), 4) * inside(abs(u), 20) * (lit * 1.5 - patch) * 0.8
         case "cut":
             path = (u + 0.25 * (1 - u * u) * math.cos(flaw.turn)) * math.copysign(0.9, math.sin(flaw.turn))
             return patch * (1 - 0.75 * inside(abs(v - path) * flaw.length_mm / 1.4, 2) * inside(abs(u), 10))
         case "colour":
-            dye = _DYE[:, None, None] if len(patch) == 3 else 0.8
+            dye: Grid | float = _DYE[:, None, None] if len(patch) == 3 else 0.8
             return patch * (1 + inside(ragged, 3) * (dye - 1))
         case _:
             # A dent has no colour of its own. Its height is -(1 - r²)², and only the slope shows.
