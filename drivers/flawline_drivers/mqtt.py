@@ -62,7 +62,8 @@ class MqttPublisher:
         self._connected = self._closed = self._complained = False
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         try:
-            password = settings.password_file and settings.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+            file = settings.password_file
+            password = file.read_text(encoding="utf-8-sig").rstrip("\r\n") if file else None
         except (OSError, ValueError) as error:
             raise SetupError("password_file", f"{settings.password_file} is not a readable text file.") from error
         try:
@@ -111,7 +112,7 @@ class MqttPublisher:
                 subtopic, payload = self._waiting.popleft()
                 self._in_flight += 1
             self._client.publish(f"{self._settings.topic}/{subtopic}", payload, qos=1)
-        self._client.publish(f"{self._settings.topic}/status", b"offline", retain=True)
+        self._client.publish(f"{self._settings.topic}/status", b"offline", qos=1, retain=True)
         self._client.disconnect()
         self._client.loop_stop()
 

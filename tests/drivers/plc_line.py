@@ -6,10 +6,10 @@ import threading
 import time
 
 from pydantic import TypeAdapter
-from tests.needs import need_program
 
 from flawline_drivers.plc import PlcSettings, open_plc
 from flawline_drivers.plc.base import DefectBox, Fault, Inputs, Outputs
+from tests.needs import need_program
 
 RUNNING = Outputs(inspection_ok=True, fault=Fault.NONE, position_mm=123456.7, article_number=3, roll_number=70000)
 
@@ -33,7 +33,7 @@ def wait_for(condition, limit_s=30):
 class Line:
     """Exchanges `outputs` a hundred times a second, and keeps what came back."""
 
-    def __init__(self, outputs=RUNNING, **table):
+    def __init__(self, outputs=RUNNING, /, **table):
         self.outputs = outputs
         self.hung = False
         self.inputs = Inputs()

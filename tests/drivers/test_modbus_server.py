@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
-from tests.drivers.plc_line import RUNNING, Line, box, mbpoll, plc_settings, wait_for
-from tests.needs import free_port
 
 from flawline_drivers.errors import SetupError
 from flawline_drivers.plc import open_plc
 from flawline_drivers.plc.base import Fault
+from tests.drivers.plc_line import RUNNING, Line, box, mbpoll, plc_settings, wait_for
+from tests.needs import free_port
 
 
 @pytest.fixture

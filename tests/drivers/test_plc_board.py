@@ -3,13 +3,13 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.drivers.plc_line import RUNNING, box
-from tests.needs import ROOT
 
 from flawline_drivers.plc.base import Fault, Outputs
 from flawline_drivers.plc.board import QUEUE_BOXES, Board, Button
 from flawline_drivers.plc.registers import ADDRESSED, from_words, to_words
 from flawline_drivers.plc.signals import SIGNALS, register_map
+from tests.drivers.plc_line import RUNNING, box
+from tests.needs import ROOT
 
 BY_NAME = {signal.name: signal for signal in SIGNALS}
 

@@ -48,7 +48,7 @@ def profile_of(pixels: Pixels) -> Profile:
     lines = pixels[:: max(1, len(pixels) // 37)]
     columns = lines.mean(axis=0).reshape(pixels.shape[1], -1).mean(axis=1)
     bands = np.array([band.mean() for band in np.array_split(np.resize(columns, max(len(columns), BANDS)), BANDS)])
-    return np.maximum(bands / np.iinfo(pixels.dtype).max, 1e-6)
+    return np.asarray(np.maximum(bands / np.iinfo(pixels.dtype).max, 1e-6), np.float64)
 
 
 def _change(profile: Profile, reference: Profile) -> float | None:

@@ -81,8 +81,8 @@ class Rig:
             self._controller.close()
 
     def _wanted(self) -> dict[int, int]:
-        levels, scale = self._levels, self.gain * self._controller.steps / 100
-        return {segment.channel: round(levels[segment.name] * scale) for segment in self.settings.segments}
+        levels, scale = self._levels, self.gain * self._controller.steps
+        return {segment.channel: round(levels[segment.name] * scale / 100) for segment in self.settings.segments}
 
     def _apply(self) -> None:
         wanted, written = self._wanted(), self._written

@@ -38,10 +38,9 @@ class SerialLine:
         self.close()
         asked = command.decode().strip()
         if not answer:
-            raise self.error(f"does not answer {asked}. Check its power and cable")
-        raise self.error(
-            f"answered {asked} with {answer[:40]!r}. Check the driver, the baud rate ({self._serial.baudrate}) and cable"
-        )
+            raise self.error(f"does not answer {asked}. Check its power, its cable and the segments' channels")
+        baud = self._serial.baudrate
+        raise self.error(f"answered {asked} with {answer[:40]!r}. Check the driver, the baud rate ({baud}) and cable")
 
     def error(self, problem: str) -> DeviceError:
         return DeviceError(f"The light controller on {self._serial.port} {problem}.")

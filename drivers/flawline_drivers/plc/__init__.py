@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from flawline_drivers.plc.base import Plc
-from flawline_drivers.plc.settings import ModbusSettings
+from flawline_drivers.plc.settings import ModbusClientSettings, ModbusSettings, OpcUaSettings
 
-PlcSettings = Annotated[ModbusSettings, Field(discriminator="driver")]
+PlcSettings = Annotated[ModbusSettings | ModbusClientSettings | OpcUaSettings, Field(discriminator="driver")]
 
-_MODULES = {"modbus": "modbus_server"}
+_MODULES = {"modbus": "modbus_server", "modbus-client": "modbus_client", "opcua": "opcua"}
 
 
 def open_plc(settings: PlcSettings) -> Plc:

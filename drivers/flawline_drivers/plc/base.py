@@ -6,7 +6,7 @@ from typing import Protocol
 
 
 class Fault(IntEnum):
-    """The most serious thing that is wrong. Codes up to STORE also clear "inspection OK"."""
+    """The most serious thing that is wrong. Codes below STORE also clear "inspection OK"."""
 
     NONE = 0
     STARTING = 1
@@ -77,7 +77,10 @@ class Plc(Protocol):
     """Serves from a thread of its own, from its constructor on. No method waits for the network."""
 
     def exchange(self, outputs: Outputs) -> Inputs:
-        """Set the signals and advance the heartbeat. If not called for a second, the PLC sees Fault.SERVICE."""
+        """Set the signals and advance the heartbeat. If not called for a second, the PLC sees Fault.SERVICE.
+
+        Raises DeviceError only if the driver's own thread has crashed, never because the PLC is away.
+        """
 
     def report(self, box: DefectBox) -> None:
         """Queue a box. A full queue drops its oldest waiting box and counts an overflow."""

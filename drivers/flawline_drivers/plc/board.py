@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from flawline_drivers.plc.base import DefectBox, Fault, Inputs, Outputs
-from flawline_drivers.plc.signals import COMMANDS, MAP_VERSION, Value
+from flawline_drivers.plc.signals import COMMANDS, MAP_VERSION, PRESSES, Value
 
 QUEUE_BOXES = 256
 BEAT_S = 0.1
@@ -99,7 +99,7 @@ class Board:
         self._beats = self._markers = self._overflows = self._boxes_taken = 0
         self._boxes: deque[DefectBox] = deque()
         self._newest = _NO_BOX
-        self._buttons = {"acknowledge": Button(), "new_roll": Button()}
+        self._buttons = {name: Button() for name in PRESSES}
         self._commands: dict[str, float] = {signal.name: 0 for signal in COMMANDS}
         self._article_request: int | None = None
         self._article_writers: set[Hashable] = set()

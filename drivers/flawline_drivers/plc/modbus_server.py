@@ -11,7 +11,7 @@ from ipaddress import ip_address
 
 from pymodbus.constants import ExcCodes
 from pymodbus.exceptions import ModbusIOException
-from pymodbus.framer import FramerSocket
+from pymodbus.framer.base import FramerSocket
 from pymodbus.pdu import PDUexception
 
 from flawline_drivers.plc.base import Plc
@@ -132,11 +132,8 @@ async def _serve(settings: ModbusSettings, listener: socket.socket, board: Board
     await closing.wait()
     listening.close()
     server.hang_up()
-    await asyncio.sleep(0.01)
+    await asyncio.sleep(0.01)  # Lets each `talk` see its connection end, rather than be cancelled.
 
 
 def open_link(settings: ModbusSettings) -> Plc:
-    listener = listen_on(settings.listen)
-    # asyncio turns Nagle's algorithm off only on sockets made with IPPROTO_TCP; accepted ones inherit this.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return Link(partial(_serve, settings, listener))
+    return Link(partial(_serve, settings, listen_on(settings.listen)))

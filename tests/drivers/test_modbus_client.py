@@ -1,0 +1,166 @@
+import asyncio
+import socket
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+from pydantic import ValidationError
+from pymodbus.server import ModbusTcpServer
+from pymodbus.simulator import DataType, SimData, SimDevice
+
+from flawline_drivers.plc import open_plc
+from flawline_drivers.plc.base import Fault
+from tests.drivers.plc_line import RUNNING, Line, mbpoll, plc_settings, wait_for
+from tests.needs import free_port
+
+
+class Block:
+    """pymodbus's server as an I/O block with 16 of everything."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.table = {"driver": "modbus-client", "address": f"127.0.0.1:{self.port}"}
+        self.writes = []
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self.power_on()
+
+    def power_on(self):
+        async def start():
+            bits = [[SimData(0, values=[False] * 16, datatype=DataType.BITS)] for _ in range(2)]
+            words = [[SimData(0, values=[0] * 16, datatype=DataType.REGISTERS)] for _ in range(2)]
+            device = SimDevice(1, simdata=(*bits, *words))
+            self._server = ModbusTcpServer(device, address=("127.0.0.1", self.port), trace_pdu=self._trace)
+            await self._server.serve_forever(background=True)
+
+        self._call(start())
+
+    def power_off(self):
+        self._call(self._server.shutdown())
+
+    def close(self):
+        self.power_off()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def coils(self, count=4):
+        return mbpoll(self.port, 0, 0, count=count)
+
+    def set_inputs(self, *levels):
+        self._call(self._server.async_setValues(1, 2, 0, [bool(level) for level in levels]))
+
+    def set_input_registers(self, *words):
+        self._call(self._server.async_setValues(1, 4, 0, list(words)))
+
+    def written(self, function, address):
+        return [values for code, at, values in self.writes if (code, at) == (function, address)]
+
+    def _trace(self, sending, pdu):
+        if not sending and pdu.function_code in (6, 15):
+            self.writes.append(
+                (pdu.function_code, pdu.address, list(pdu.bits if pdu.function_code == 15 else pdu.registers))
+            )
+        return pdu
+
+    def _call(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
+
+
+@pytest.fixture
+def block():
+    block = Block()
+    yield block
+    block.close()
+
+
+def test_outputs_follow_the_line_and_end_in_the_safe_state(block):
+    with Line(**block.table) as line:
+        wait_for(lambda: block.coils() == [1, 0, 0, 0])
+        wait_for(lambda: {coils[4] for coils in block.written(15, 0)} == {False, True})
+        line.outputs = replace(RUNNING, warning=True, stop_request=True, marker=True)
+        wait_for(lambda: block.coils() == [1, 1, 1, 1])
+        wait_for(lambda: line.inputs.connected)
+        time.sleep(0.1)
+    assert block.coils() == [0, 1, 1, 0]
+
+
+def test_a_restart_never_drops_a_latched_stop(block):
+    open_plc(plc_settings(**block.table)).close()
+    assert block.writes == []
+    with Line(replace(RUNNING, stop_request=True), **block.table):
+        wait_for(lambda: block.writes)
+    assert all(coils[2] for coils in block.written(15, 0))
+
+
+def test_the_shortest_marker_pulse_reaches_the_block(block):
+    with Line(**block.table) as line:
+        wait_for(lambda: block.writes)
+        line.plc.exchange(replace(RUNNING, marker=True))
+        line.plc.exchange(RUNNING)
+        wait_for(lambda: any(coils[3] for coils in block.written(15, 0)))
+        wait_for(lambda: block.coils() == [1, 0, 0, 0])
+
+
+def test_inputs_are_read_and_a_button_that_is_already_down_is_no_press(block):
+    inputs = {"acknowledge": 0, "new_roll": 1, "machine_running": 3, "article_request": 0, "speed_mm_s": 1}
+    block.set_inputs(1, 0, 0, 1)
+    block.set_input_registers(7, 1, 34464)
+    with Line(**block.table, inputs=inputs) as line:
+        wait_for(lambda: line.inputs.machine_running and line.inputs.speed_mm_s == 1000)
+        block.set_inputs(0, 1, 0, 0)
+        wait_for(lambda: not line.inputs.machine_running)
+        assert (line.acknowledged, line.new_rolls, line.articles) == (0, 1, [7])
+        block.set_inputs(1, 1, 0, 1)
+        wait_for(lambda: line.inputs.machine_running)
+        line.settle()
+        assert (line.acknowledged, line.new_rolls) == (1, 1)
+
+
+def test_the_watchdog_is_fed_until_the_service_hangs(block):
+    outputs = {"inspection_ok": 0, "fault": 0, "position_mm": 1}
+    with Line(**block.table, outputs=outputs, watchdog={"address": 9}) as line:
+        wait_for(lambda: len({food[0] for food in block.written(6, 9)}) >= 3)
+        assert mbpoll(block.port, "4:int", 1) == [1234567]
+        line.hung = True
+        wait_for(lambda: mbpoll(block.port, 4, 0) == [Fault.SERVICE])
+        fed, refreshed = len(block.written(6, 9)), len(block.written(15, 0))
+        wait_for(lambda: len(block.written(15, 0)) >= refreshed + 2)
+        assert len(block.written(6, 9)) == fed
+        assert block.coils(1) == [0]
+
+
+def test_a_block_that_was_off_silent_or_restarted_is_set_up_again(block):
+    block.power_off()
+    with Line(**block.table, on_connect=[{"address": 8, "value": 20}]) as line:
+        with socket.create_server(("127.0.0.1", block.port)) as silent:
+            silent.settimeout(30)
+            with silent.accept()[0], silent.accept()[0]:
+                assert not line.inputs.connected
+        for _ in range(2):
+            block.power_on()
+            wait_for(lambda: block.coils() == [1, 0, 0, 0])
+            assert mbpoll(block.port, 4, 8) == [20]
+            block.power_off()
+
+
+def test_a_wrong_address_is_logged_with_its_key(block, caplog):
+    with Line(**block.table, inputs={"acknowledge": 900}) as line:
+        wait_for(lambda: "refuses address 900; check plc.inputs" in caplog.text)
+        assert not line.inputs.connected
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"outputs": {"inspection_ok": 0}}, "keeps its last outputs"),
+        ({"outputs": {"heartbeat_bit": 0, "stop": 1}}, "choose from .*stop_request"),
+        ({"outputs": {"heartbeat": 1, "position_mm": 0}}, "share address 1"),
+        ({"inputs": {"warning": 0}}, "choose from acknowledge"),
+    ],
+)
+def test_wiring_that_cannot_work_is_refused(table, message):
+    with pytest.raises(ValidationError, match=message):
+        plc_settings(driver="modbus-client", address="127.0.0.1:502", **table)
