@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from flawline_drivers.plc import open_plc
+from flawline_drivers.errors import DeviceError
+from flawline_drivers.plc import check_plc, open_plc
 from flawline_drivers.plc.base import Fault
 from tests.drivers.plc_line import RUNNING, Line, mbpoll, plc_settings, wait_for
 from tests.needs import free_port
@@ -144,6 +145,16 @@ def test_a_block_that_was_off_silent_or_restarted_is_set_up_again(block):
             wait_for(lambda: block.coils() == [1, 0, 0, 0])
             assert mbpoll(block.port, 4, 8) == [20]
             block.power_off()
+
+
+def test_checking_reads_the_wiring_and_writes_nothing(block):
+    check_plc(plc_settings(**block.table, inputs={"new_roll": 3}, on_connect=[{"address": 8, "value": 20}]))
+    with pytest.raises(DeviceError, match=r"refuses address 900; check plc\.outputs"):
+        check_plc(plc_settings(**block.table, outputs={"heartbeat_bit": 900}))
+    block.power_off()
+    with pytest.raises(DeviceError, match="cannot be reached"):
+        check_plc(plc_settings(**block.table))
+    assert block.writes == []
 
 
 def test_a_wrong_address_is_logged_with_its_key(block, caplog):

@@ -17,3 +17,13 @@ def open_plc(settings: PlcSettings) -> Plc:
     """Raises SetupError for a port in use. Call `exchange` at once, so that a latched stop is shown from the start."""
     plc: Plc = import_module(f"{__name__}.{_MODULES[settings.driver]}").open_link(settings)
     return plc
+
+
+def check_plc(settings: PlcSettings) -> None:
+    """Raises DeviceError if the driver could not work now. Changes no signal."""
+    if settings.driver == "modbus-client":
+        from flawline_drivers.plc.modbus_client import probe
+
+        probe(settings)
+    else:
+        open_plc(settings).close()

@@ -1,6 +1,7 @@
 """Drives a remote I/O block as a Modbus TCP client."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Mapping
@@ -29,6 +30,10 @@ REFRESH_S = 0.2
 MARKER_S = 0.05
 REPLY_S = 1.0
 RETRY_S = 0.5
+
+_FAILURES = (DeviceError, ModbusException, OSError)
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It would log every attempt to reconnect.
 
 
 @dataclass
@@ -68,11 +73,18 @@ class Visit:
         self._markers = board.read(time.monotonic())["marker_count"]
         self._refreshed_s = self._read_s = self._marked_s = float("-inf")
 
-    async def connect(self) -> None:
-        if not await self._client.connect():
-            raise DeviceError("cannot be reached")
+    async def set_up(self) -> None:
+        await self._connect()
         for write in self._settings.on_connect:
             await self._write_register(write.address, write.value, "on_connect")
+
+    async def probe(self) -> None:
+        """Read every wired address, and write nothing."""
+        await self._connect()
+        for run in self._outputs:
+            read = self._client.read_coils if run.bits else self._client.read_holding_registers
+            self._check(await read(run.address, count=run.count, device_id=self._settings.unit), run.address, "outputs")
+        await self._read_inputs()
 
     async def cycle(self, now_s: float) -> None:
         values = self._board.read(now_s)
@@ -107,6 +119,10 @@ class Visit:
         self._client.close()
         self._board.hang_up(self)
 
+    async def _connect(self) -> None:
+        if not await self._client.connect():
+            raise DeviceError("cannot be reached; check plc.address and the cable")
+
     async def _read_inputs(self) -> None:
         for run in self._inputs:
             read = self._client.read_discrete_inputs if run.bits else self._client.read_input_registers
@@ -132,6 +148,11 @@ class Visit:
             raise DeviceError(f"refuses address {address}; check plc.{key} and plc.unit")
 
 
+def _describe(settings: ModbusClientSettings, error: Exception) -> str:
+    problem = str(error) if isinstance(error, DeviceError) else "does not answer; check plc.unit and the cable"
+    return f"The I/O block at {settings.address} {problem}."
+
+
 async def _serve(settings: ModbusClientSettings, board: Board, closing: asyncio.Event) -> None:
     # The block holds our last outputs. Writing before the line has spoken would clear a latched stop.
     while not board.started.is_set() and not closing.is_set():
@@ -142,7 +163,7 @@ async def _serve(settings: ModbusClientSettings, board: Board, closing: asyncio.
         last_visit = closing.is_set()
         visit = Visit(settings, board)
         try:
-            await visit.connect()
+            await visit.set_up()
             while not closing.is_set():
                 await visit.cycle(time.monotonic())
                 board.heard(time.monotonic())
@@ -152,10 +173,9 @@ async def _serve(settings: ModbusClientSettings, board: Board, closing: asyncio.
                 await asyncio.sleep(OUTPUT_S)
             await visit.write_outputs(board.read(time.monotonic()))
             return
-        except (DeviceError, ModbusException, OSError) as error:
-            problem = str(error) if isinstance(error, DeviceError) else "does not answer"
-            if problem != complaint:
-                log.warning("The I/O block at %s %s. Trying again.", settings.address, problem)
+        except _FAILURES as error:
+            if (problem := _describe(settings, error)) != complaint:
+                log.warning("%s Trying again.", problem)
                 complaint = problem
         finally:
             visit.close()
@@ -163,5 +183,15 @@ async def _serve(settings: ModbusClientSettings, board: Board, closing: asyncio.
 
 
 def open_link(settings: ModbusClientSettings) -> Plc:
-    logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It would log every attempt to reconnect.
     return Link(partial(_serve, settings))
+
+
+def probe(settings: ModbusClientSettings) -> None:
+    async def visit() -> None:
+        with contextlib.closing(Visit(settings, Board())) as block:
+            await block.probe()
+
+    try:
+        asyncio.run(visit())
+    except _FAILURES as error:
+        raise DeviceError(_describe(settings, error)) from error

@@ -1,6 +1,7 @@
 """The OPC UA server: asyncua's protocol, behind our own checks of each connection."""
 
 import asyncio
+import gc
 import logging
 import socket
 import time
@@ -146,6 +147,7 @@ async def serve(
     if credentials:
         signals.certificate, signals.private_key = credentials.certificate, credentials.private_key
     await signals.add_signals(server)
+    gc.freeze()  # Else each full collection would walk the standard address space, and stall the line's thread.
 
     # Not `server.start`, which would bind the port itself: seconds too late to refuse the config.
     await server._setup_server_nodes()
