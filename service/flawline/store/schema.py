@@ -5,7 +5,7 @@ MIGRATIONS = (
     CREATE TABLE rolls (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, article TEXT NOT NULL, started_at REAL NOT NULL,
         start_mm REAL NOT NULL, length_mm REAL NOT NULL, width_mm REAL NOT NULL, ended_at REAL,
-        records_lost INTEGER NOT NULL DEFAULT 0
+        cameras INTEGER NOT NULL DEFAULT 1, records_lost INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX rolls_by_name ON rolls (name);
     CREATE TABLE defects (
@@ -37,6 +37,12 @@ MIGRATIONS = (
     );
     CREATE INDEX reviews_by_roll ON reviews (roll_id);
     CREATE INDEX reviews_by_defect ON reviews (defect_id);
+    CREATE VIEW reviewed_defects AS
+        SELECT defects.id, defects.roll_id, camera, across_mm, along_mm, width_mm, length_mm, score, state, model,
+            article, seen_at, defects.label AS found_label, coalesce(reviews.label, defects.label) AS label,
+            coalesce(verdict, '') AS verdict
+        FROM defects LEFT JOIN reviews ON reviews.id = (SELECT max(id) FROM reviews WHERE defect_id = defects.id)
+        WHERE state NOT IN ('withdrawn', 'merged');
     CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), sequence INTEGER NOT NULL, json TEXT NOT NULL);
     """,
