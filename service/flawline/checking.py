@@ -12,10 +12,11 @@ from flawline.config import LineConfig
 from flawline.config.setup import read_setup
 from flawline.devices import keyed, open_station
 from flawline.errors import LineError
+from flawline.web.login import read_password
 from flawline.web.process import listen
 from flawline.worker.judging import load_plan
 from flawline_drivers.errors import DeviceError
-from flawline_drivers.plc import open_plc
+from flawline_drivers.plc import check_plc
 
 
 def check_line(path: Path) -> Iterator[str]:
@@ -42,10 +43,11 @@ def _check_devices(config: LineConfig) -> Iterator[str]:
     folder = next(folder for folder in (config.line.data_dir, *config.line.data_dir.parents) if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise LineError(f"line.data_dir: cannot write in {folder}. Choose another folder, or change its rights.")
+    read_password(config.http)
     with listen(config.http.listen, "http.listen"):
         if config.plc:
             with keyed("plc"):
-                open_plc(config.plc).close()
+                check_plc(config.plc)
             yield f"The PLC driver '{config.plc.driver}' opens."
         for key, ports in (("workers", 1 + len(config.cameras)), ("events", 1)):
             for offset in range(ports):

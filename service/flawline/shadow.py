@@ -72,7 +72,7 @@ def compare(piece: Piece, camera: CommonCameraSettings, live: "list[Box]", shado
         return [
             Disagreement(
                 found_by,
-                camera.offset_mm + box.x * camera.mm_per_px,
+                camera.across_mm(box.x),
                 piece.position_mm + box.y * camera.mm_per_line,
                 box.width * camera.mm_per_px,
                 box.height * camera.mm_per_line,

@@ -27,6 +27,9 @@ class CommonCameraSettings(Settings):
     flat_field: ConfigPath | None = None
     """A calibration from `flawline flat-field`, which evens out the sensor and the light across the line."""
 
+    def across_mm(self, column: float) -> float:
+        return self.offset_mm + column * self.mm_per_px
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from flawline.alarm.articles import Selector
 from flawline.alarm.defects import DefectDesk
 from flawline.alarm.health import ENDING, Health
+from flawline.alarm.hides import HideDesk
 from flawline.alarm.ledger import Ledger
 from flawline.alarm.reading import FloodGate, Reading, edge_sums, read_verdict
 from flawline.alarm.rollout import Choice
@@ -53,6 +54,7 @@ class Line:
         self.selector = Selector(config, state, last_good)
         pixel_mm = (config.cameras[0].mm_per_px, config.cameras[0].mm_per_line)
         self.desk = DefectDesk(state, self.totals, self.ledger, self.signals, pixel_mm)
+        self.hides = HideDesk(state, self.ledger)
         self.inputs = Inputs()
         self.fault, self.fault_text = Fault.STARTING, "starting"
         self.shadow: Counter[str] = Counter()
@@ -104,16 +106,18 @@ class Line:
             return False
         cursor.sequence += 1
         self.totals.last_verdict_s = now_s
-        reading, reason = None, outcome.reason
+        reading, reason, start_mm = None, outcome.reason, self.ledger.booked_mm(name)
         if outcome.verdict:
             try:
-                start_mm, hides = self.ledger.booked_mm(name), self._live.article.hides
+                hides = self._live.article.hides
                 reading = read_verdict(outcome, outcome.verdict, self.cameras[name], start_mm, hides=hides)
             except BadMessage:
                 reason = "detector error"
         if reading and outcome.verdict:
             status = self.health.cameras[name].status
             waits = status is not None and status.waits
+            if self._live.article.hides:
+                self.hides.add(reading.spans, self.cameras[name], start_mm, outcome.lines)
             self._book(name, reading if waits else self._flood.admit(reading, outcome.verdict.parts, now_s))
         else:
             self.desk.tracker.keep_provisional(name)
@@ -124,6 +128,7 @@ class Line:
             self.desk.tracker.stitcher.cut(self.ledger.booked_mm(name), name)
         horizon_mm = self._horizon_mm(now_s, name)
         self.desk.settle(horizon_mm, now_s, wall_s)
+        self.hides.settle(horizon_mm)
         self.ledger.forget_rolls(horizon_mm)
         return True
 
@@ -195,6 +200,7 @@ class Line:
         for name in self.cameras:
             self._interrupt(name)
         self.desk.settle(math.inf, now_s, wall_s)
+        self.hides.settle(math.inf)
         if self.finished:
             self.ledger.end_roll(wall_s)
 

@@ -49,7 +49,7 @@ def read_verdict(
             raise BadMessage("a finding's numbers are out of range")
         (final if line < outcome.lines else provisional).append(
             Sighting(
-                x=camera.offset_mm + found.x * camera.mm_per_px,
+                x=camera.across_mm(found.x),
                 y=start_mm + line * camera.mm_per_line,
                 width=found.width * camera.mm_per_px,
                 height=found.height * camera.mm_per_line,

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from flawline.quality.settings import Grading
 from flawline_drivers.settings import ConfigPath, Settings
 
 DEFAULT_ARTICLE = "default"
@@ -81,3 +82,5 @@ class Article(Recipe):
     """What the PLC calls this article."""
     rules: tuple[Rule, ...] | None = None
     """Replaces the line's [[rules]]."""
+    grading: Grading = Grading()
+    """Keys that differ from the line's [grading]."""

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from flawline.config.articles import DEFAULT_ARTICLE, DEFAULT_RULES, Article, Recipe, Rule
+from flawline.quality.settings import Grading, Roller
 from flawline_drivers.camera import CameraSettings
 from flawline_drivers.lighting import LightSettings
 from flawline_drivers.mqtt import MqttSettings
@@ -103,6 +104,8 @@ class LineConfig(Settings):
     articles: dict[str, Article] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = DEFAULT_RULES
     alarm: Alarm = Alarm()
+    grading: Grading = Grading()
+    rollers: tuple[Roller, ...] = ()
     plc: PlcSettings | None = None
     mqtt: MqttSettings | None = None
     http: Http = Http()

@@ -65,7 +65,19 @@ class Event(Struct, tag="events", frozen=True):
     text: str
 
 
-Record = Roll | Defect | Stretch | Event
+class Hide(Struct, tag="hides", frozen=True):
+    id: int
+    roll_id: int
+    across_mm: float
+    along_mm: float
+    width_mm: float
+    length_mm: float
+    area_mm2: float
+    runs: bytes
+    """Its outline, as flawline.quality.hides packs it."""
+
+
+Record = Roll | Defect | Stretch | Event | Hide
 
 
 class Cursor(Struct):
