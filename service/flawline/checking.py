@@ -11,11 +11,10 @@ from flawline.client import LineSilent, ask
 from flawline.config import LineConfig
 from flawline.config.setup import read_setup
 from flawline.devices import keyed, open_station
-from flawline.errors import LineError
+from flawline.errors import USER_ERRORS, LineError
 from flawline.web.login import read_password
 from flawline.web.process import listen
 from flawline.worker.judging import load_plan
-from flawline_drivers.errors import DeviceError
 from flawline_drivers.plc import check_plc
 
 
@@ -33,7 +32,7 @@ def check_line(path: Path) -> Iterator[str]:
     except LineSilent:
         try:
             yield from _check_devices(config)
-        except (LineError, DeviceError) as error:
+        except USER_ERRORS as error:
             raise LineError(f"{path}: {error}") from error
     else:
         yield "The line is running, so its devices and ports were left alone."

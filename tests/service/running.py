@@ -16,7 +16,8 @@ from flawline.config import load_config
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_models.loading import teach
-from tests.needs import FLAWLINE, free_port
+from flawline_models.model_file import digest
+from tests.needs import FLAWLINE, ROOT, free_port
 
 WIDTH_PX = 512
 SIMULATED = {"driver": "simulated", "width_px": WIDTH_PX, "seed": 5, "defects_per_m": 4, "defects": ["hole", "spot"]}
@@ -28,9 +29,18 @@ def simulated_web(**keys):
 
 @cache
 def quick_model(steps=150):
-    """The bytes of a model of the simulated weave, taught once for all tests."""
-    good = simulated_web(seed=1, defects_per_m=0)
-    return teach([good.lines(index * 4096, 512) for index in range(12)], settings={"steps": steps}).to_bytes()
+    """The bytes of a model of the simulated weave, taught again only when the code that it rests on has changed."""
+    sources = [
+        *ROOT.glob("models/*/texture/*.*"),
+        *ROOT.glob("models/*/material.py"),
+        *ROOT.glob("drivers/*/*/simulated/*.py"),
+    ]
+    code = digest(b"".join(file.read_bytes() for file in sorted(sources)))
+    file = ROOT / ".pytest_cache" / f"{code}-{steps}.flawline"
+    if not file.exists():
+        good = simulated_web(seed=1, defects_per_m=0)
+        teach([good.lines(index * 4096, 512) for index in range(12)], settings={"steps": steps}).save(file)
+    return file.read_bytes()
 
 
 def toml_value(value):
