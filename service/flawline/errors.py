@@ -1,6 +1,6 @@
 """Errors that end a command with one message and no traceback."""
 
-from flawline_drivers.errors import DeviceError
+from flawline_drivers.errors import DeviceError, SetupError
 from flawline_models.errors import InputError
 
 
@@ -9,3 +9,8 @@ class LineError(Exception):
 
 
 USER_ERRORS = (LineError, InputError, DeviceError)
+
+
+def ends_the_line(error: object, *, restarted: bool) -> bool:
+    """Whether trying again is pointless. A setup that has worked once, or an absent device, may come right."""
+    return isinstance(error, InputError) or (isinstance(error, LineError | SetupError) and not restarted)

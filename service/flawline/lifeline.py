@@ -13,10 +13,10 @@ import numpy as np
 class Lifeline:
     """Lives in memory that a forked child shares with its supervisor."""
 
-    def __init__(self, run: str = "", *, as_json: bool = False) -> None:
+    def __init__(self, run: str = "", *, as_json: bool = False, restarted: bool = False) -> None:
         self.run = run or uuid.uuid4().hex
         """Names one `flawline run`, across restarts of its processes."""
-        self.as_json = as_json
+        self.as_json, self.restarted = as_json, restarted
         self._cells = np.frombuffer(mmap.mmap(-1, 16), np.float64)
 
     @property

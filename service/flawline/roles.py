@@ -14,11 +14,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from flawline.config import LineConfig
-from flawline.errors import USER_ERRORS
+from flawline.errors import USER_ERRORS, ends_the_line
 from flawline.lifeline import Lifeline
 from flawline.sockets import Route
-from flawline_drivers.errors import DeviceError, SetupError
-from flawline_models.errors import InputError
 
 MAX_DEFAULT_WORKERS = 8
 
@@ -28,8 +26,7 @@ class Exit(IntEnum):
 
     DONE = 0
     BAD_INPUT = 65
-    DEVICE_ABSENT = 75
-    BAD_SETUP = 78
+    TRY_AGAIN = 75
 
 
 @dataclass(frozen=True)
@@ -67,12 +64,7 @@ def run_role(role: Role, lifeline: Lifeline, complain: Callable[[str], object]) 
         importlib.import_module(role.module).main(first, lifeline, *others)
         status = Exit.DONE
     except USER_ERRORS as error:
-        if isinstance(error, InputError):
-            status = Exit.BAD_INPUT
-        elif isinstance(error, DeviceError) and not isinstance(error, SetupError):
-            status = Exit.DEVICE_ABSENT
-        else:
-            status = Exit.BAD_SETUP
+        status = Exit.BAD_INPUT if ends_the_line(error, restarted=lifeline.restarted) else Exit.TRY_AGAIN
         complain(str(error))
     except BaseException:
         traceback.print_exc()

@@ -112,7 +112,7 @@ class Supervisor:
         child.pid = 0
         if status == Exit.DONE or (child.role.name == "acquisition" and child.lifeline.stopping):
             child.done = True
-        elif status == Exit.BAD_INPUT or (status == Exit.BAD_SETUP and child.lives == 1):
+        elif status == Exit.BAD_INPUT:
             child.done = True
             named = complaint.startswith(str(self._config_path))
             self._failure = self._failure or (complaint if named else f"{self._config_path}: {complaint}")
@@ -120,7 +120,7 @@ class Supervisor:
             log.error("The %s process ended (%s); restarting it.", child.role.name, complaint or f"status {status}")
 
     def _start(self, child: _Child) -> None:
-        child.lifeline = Lifeline(self._run, as_json=self._as_json)
+        child.lifeline = Lifeline(self._run, as_json=self._as_json, restarted=child.lives > 0)
         child.complaints, pipe = os.pipe()
         os.set_blocking(pipe, False)
         child.started_s, child.lives, parent = time.monotonic(), child.lives + 1, os.getpid()

@@ -13,6 +13,7 @@ from flawline.acquisition.backlog import PER_WORKER, Backlog
 from flawline.acquisition.feed import Feed
 from flawline.acquisition.reader import Reader
 from flawline.config import LineConfig
+from flawline.errors import ends_the_line
 from flawline.lifeline import Lifeline
 from flawline.messages import CameraOrders, CameraPhase, CameraStatus, Layout, StripHeader, TapHeader, Verdict
 from flawline.sockets import Inbox, Route
@@ -29,11 +30,12 @@ MAX_UNCONFIRMED = 200
 
 def main(config: LineConfig, lifeline: Lifeline, index: int) -> None:
     """Returns when the source has ended or the process was told to stop. A camera's error is raised after draining."""
-    _Acquisition(config, index).run(lifeline)
+    _Acquisition(config, index, lifeline).run()
 
 
 class _Acquisition:
-    def __init__(self, config: LineConfig, index: int) -> None:
+    def __init__(self, config: LineConfig, index: int, lifeline: Lifeline) -> None:
+        self._lifeline = lifeline
         self._config, self._camera, self._session = config, config.cameras[index], uuid.uuid4().hex[:12]
         self._workers = Inbox(sockets.bind(zmq.ROUTER, config, f"strips-{index}", "workers", 1 + index))
         self._tap = sockets.bind(zmq.PUB, config, f"tap-{index}", queue=16)
@@ -50,7 +52,8 @@ class _Acquisition:
         self._newest: Frame | None = None
         self._heard_s, self._told_s = time.monotonic(), 0.0
 
-    def run(self, lifeline: Lifeline) -> None:
+    def run(self) -> None:
+        lifeline = self._lifeline
         while self._ending is None or self._backlog:
             self._poller.poll(int(STATUS_S * 1000))
             lifeline.pulse()
@@ -138,6 +141,7 @@ class _Acquisition:
     def _tell(self, phase: CameraPhase, now_s: float) -> None:
         self._told_s, reader = now_s, self._reader
         line = self._newest.pixels[-1, ::16] if self._newest else np.zeros(1, np.uint8)
+        told_on_exit = ends_the_line(self._ending, restarted=self._lifeline.restarted)
         status = CameraStatus(
             camera=self._camera.name,
             session=self._session,
@@ -147,7 +151,7 @@ class _Acquisition:
             acked=self._backlog.acked,
             first_line_s=reader.first_line_s if reader else None,
             delay_s=self._backlog.delay_s(now_s),
-            fault=str(self._ending) if isinstance(self._ending, Exception) else "",
+            fault=str(self._ending) if isinstance(self._ending, Exception) and not told_on_exit else "",
             light_fault=reader.light_fault if reader else "",
             light_gain=reader.light_gain if reader else 1.0,
             brightness=float(line.mean()) / np.iinfo(line.dtype).max,

@@ -227,7 +227,6 @@ def full_disk(folder):
 
 
 def read_only_disk(folder):
-    need_root()
     chattr = need_program("chattr")
 
     def make(flag):
@@ -235,7 +234,9 @@ def read_only_disk(folder):
         files = [path for path in (folder / "data").rglob("*") if not path.name.endswith("-shm")]
         subprocess.run([chattr, flag, folder / "data", *files], check=True)
 
-    return _disk_fault("A disk that refuses writes", RunningLine(folder, PACED), lambda: make("+i"), lambda: make("-i"))
+    with small_disk(folder / "data"):
+        line = RunningLine(folder, PACED, storage={"min_free_gb": 0})
+        return _disk_fault("A disk that refuses writes", line, lambda: make("+i"), lambda: make("-i"))
 
 
 def plc_goes_away(folder):
