@@ -1,5 +1,6 @@
 """What all drivers' settings share."""
 
+import os
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -17,7 +18,7 @@ def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     if any(character < " " for character in str(path)):
         raise ValueError("a backslash between double quotes changes the letter after it; write the path with /")
     folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / Path(str(path).replace("\\", "/")).expanduser()).absolute()
+    return (folder / os.path.expanduser(str(path).replace("\\", "/"))).absolute()  # noqa: PTH111 (Path's can raise)
 
 
 ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]

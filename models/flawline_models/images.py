@@ -13,6 +13,7 @@ from flawline_models.strips import Pixels
 
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg")
 MAX_LESSON_BYTES = 2 << 30
+_AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
@@ -41,13 +42,16 @@ def read_image(path: Path) -> Pixels:
     Alpha is dropped, a colour file of grey pixels is grey, and a 16-bit file with no value over 4095 is 12-bit data.
     """
     try:
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        whole, pages = cv2.imdecodemulti(np.fromfile(path, np.uint8), _AS_STORED, range=(0, 2))
     except OSError as error:
         raise InputError(f"{path}: cannot read this file: {error.strerror}.") from error
     except cv2.error as error:
         raise InputError(f"{path}: this file is empty, or over the limit of 2^30 pixels. Save it again.") from error
-    if pixels is None:
+    if not whole:
         raise InputError(f"{path}: this is not a whole PNG, TIFF, BMP or JPEG picture. Save it again or remove it.")
+    pixels = pages[0]
+    if any(page.shape == pixels.shape for page in pages[1:]):  # A smaller second page is a preview.
+        raise InputError(f"{path}: this file has several pages. Save each as a file of its own.")
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path}: its pixels are {pixels.dtype}. Save it with 8 or 16 bits, unsigned.")
     if pixels.ndim == 3:

@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -126,16 +125,9 @@ def parse_model(data: bytes, name: str) -> Model:
             {Path(member).stem: content for member, content in files.items() if member.startswith("graphs/")},
         )
         return Model(manifest, parts, arrays["reference/sample"], arrays.get("reference/scores"), name)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        KeyError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-        OSError,
-        MemoryError,
-    ) as error:
+    except InputError:
+        raise
+    except Exception as error:  # For damage, zipfile and numpy raise a dozen unrelated errors.
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{name}: this model file is damaged, or is no Flawline model ({cause}). "

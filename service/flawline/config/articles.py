@@ -52,7 +52,7 @@ def _one_or_many(value: object) -> object:
 
 
 Detectors = Annotated[
-    tuple[ConfigPath, ...], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str]), Field(max_length=8)
+    tuple[ConfigPath, ...], Field(max_length=8), BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])
 ]
 
 

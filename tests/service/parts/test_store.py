@@ -1,0 +1,113 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from flawline.config.tables import Storage
+from flawline.errors import LineError
+from flawline.store.database import FILE_NAME, back_up, migrate, open_database
+from flawline.store.journal import Entry, Journal
+from flawline.store.records import Defect, Hide, Roll, State
+from flawline.store.retention import make_room
+from flawline.store.schema import MIGRATIONS
+from flawline.store.writer import Store
+from tests.service.running import wait_until
+
+ROOMY = Storage(min_free_gb=0)
+
+
+def defect(number, roll=1, state="final"):
+    return Defect(number, roll, "main", 1.0, 2.0, 3.0, 4.0, 1.5, "spot", state, "model", "twill", 0.0, number)
+
+
+def count(folder, table):
+    with closing(open_database(folder)) as database:
+        return database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+def test_what_was_only_journaled_reaches_the_database_once_even_after_a_torn_line(tmp_path):
+    journal = Journal(tmp_path)
+    journal.append(Entry(1, State(), [defect(1, state="open"), Hide(1, 1, 0.0, 0.0, 1.0, 1.0, 1.0, b"\xff\0")]))
+    with next((tmp_path / "journal").iterdir()).open("ab") as file:
+        file.write(b'\n{"sequence": 2, "sta\xe7')
+    journal.append(Entry(2, State(stop_reason="hole"), [defect(1), defect(2)]))
+    journal.close()
+    shutil.copytree(tmp_path / "journal", tmp_path / "kept")
+    for _ in range(2):
+        with closing(Store(tmp_path, ROOMY)) as store:
+            assert store.state.stop_reason == "hole"
+            assert store.recent_defects == [defect(1), defect(2)]
+        assert (count(tmp_path, "defects"), count(tmp_path, "hides")) == (2, 1)
+        shutil.copytree(tmp_path / "kept", tmp_path / "journal", dirs_exist_ok=True)
+
+
+def test_a_locked_database_holds_up_no_commit(tmp_path):
+    with closing(Store(tmp_path, ROOMY)) as store, closing(open_database(tmp_path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        store.commit([defect(1)], {1: np.zeros((4, 4), np.uint16)})
+        assert [entry.records for entry in Journal(tmp_path).entries(0)] == [[defect(1)]]
+        other.rollback()
+        wait_until(lambda: count(tmp_path, "defects"))
+    assert count(tmp_path, "pictures") == 1
+
+
+def test_a_migration_keeps_the_rows_and_happens_whole_or_not_at_all(tmp_path):
+    with closing(Store(tmp_path, ROOMY)) as store:
+        store.commit([defect(1)], {})
+    added = "ALTER TABLE defects ADD COLUMN note TEXT"
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database, pytest.raises(sqlite3.Error):
+        migrate(database, tmp_path, (*MIGRATIONS, f"{added}; DELETE FROM defects; nonsense"))
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        migrate(database, tmp_path, (*MIGRATIONS, added))
+        assert database.execute("SELECT id, note FROM defects").fetchall() == [(1, None)]
+    with pytest.raises(LineError, match="later Flawline"):
+        open_database(tmp_path)
+
+
+def test_a_damaged_database_is_named_and_left_alone(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(b"not a database" * 100)
+    with pytest.raises(LineError, match=f"{FILE_NAME}.*backup"):
+        Store(tmp_path, ROOMY)
+    assert (tmp_path / FILE_NAME).read_bytes() == b"not a database" * 100
+
+
+def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_path):
+    with closing(Store(tmp_path, ROOMY)) as store:
+        rolls = [Roll(number, "", "", 0.0, 0.0, ended_at=1.0 if number < 3 else None) for number in (1, 2, 3)]
+        store.commit([*rolls, *(defect(number, 1 + number // 3000) for number in range(9000))], {})
+    with closing(open_database(tmp_path)) as database:
+        records_gb = (tmp_path / FILE_NAME).stat().st_size / 1e9
+        with database:
+            database.executemany("INSERT INTO pictures VALUES (?, ?)", [(n, bytes(1000)) for n in range(1000)])
+
+        def after(max_gb):
+            refusal = make_room(database, tmp_path, Storage(max_gb=max_gb, min_free_gb=0))
+            pictures = [row[0] for row in database.execute("SELECT defect_id FROM pictures")]
+            return refusal, pictures, [row[0] for row in database.execute("SELECT DISTINCT roll_id FROM defects")]
+
+        refusal, pictures, kept = after(records_gb + 0.0006)
+        assert (refusal, kept, pictures[-1]) == ("", [1, 2, 3], 999) and len(pictures) < 1000
+        assert after(records_gb * 0.9) == ("", [], [2, 3])
+        refusal, _, kept = after(1e-6)
+        assert "max_gb" in refusal and kept == [3]
+
+
+def test_a_disk_that_something_else_fills_costs_no_roll(tmp_path):
+    with closing(Store(tmp_path, ROOMY)) as store:
+        store.commit([Roll(1, "", "", 0.0, 0.0, ended_at=1.0)], {})
+    with closing(open_database(tmp_path)) as database:
+        assert "nearly full" in make_room(database, tmp_path, Storage(min_free_gb=1e9))
+    assert count(tmp_path, "rolls") == 1
+
+
+def test_a_backup_opens_as_a_database_and_overwrites_nothing(tmp_path):
+    (tmp_path / "copy").mkdir()
+    with closing(Store(tmp_path, ROOMY)) as store:
+        store.commit([defect(1)], {})
+        wait_until(lambda: count(tmp_path, "defects"))
+        back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
+    assert count(tmp_path / "copy", "defects") == 1
+    with pytest.raises(LineError, match="exists"):
+        back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
