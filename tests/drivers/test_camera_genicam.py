@@ -92,6 +92,11 @@ def test_slow_libraries_load_only_with_their_driver():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_the_driver_does_not_turn_on_other_libraries_warnings():
+    code = "import flawline_drivers.camera.genicam.driver, os; open(os.devnull)"
+    assert subprocess.check_output([sys.executable, "-c", code], stderr=subprocess.STDOUT) == b""
+
+
 def fetched(**facts):
     """What becomes of a buffer of 4 × 4 Mono8 with these faults, which neither test producer can make."""
     returned = []

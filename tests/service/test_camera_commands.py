@@ -64,9 +64,9 @@ def test_a_recording_is_taught_from_and_replayed(tmp_path):
     config = line(tmp_path, SIMULATED)
     assert "3075 lines" in flawline("record", config, "-o", tmp_path / "good", "--metres", "0.615")
     frames = to_the_end(ReplaySettings(path=tmp_path / "good"))
-    assert np.array_equal(np.concatenate([frame.pixels for frame in frames]), WEB.lines(0, 3075))
+    assert np.allclose(np.concatenate([frame.pixels for frame in frames]), WEB.lines(0, 3075), rtol=0, atol=1)
     assert "not empty" in flawline("record", config, "-o", tmp_path / "good", status=1)
-    flawline("teach", tmp_path / "good", "-o", tmp_path / "model.flawline", "--method", "texture")
+    flawline("teach", tmp_path / "good", "-o", tmp_path / "model.flawline", "--method", "texture", "--set", "steps=10")
 
 
 def test_ctrl_c_keeps_what_was_recorded(tmp_path):

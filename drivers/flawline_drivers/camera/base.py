@@ -30,6 +30,10 @@ class CommonCameraSettings(Settings):
     def across_mm(self, column: float) -> float:
         return self.offset_mm + column * self.mm_per_px
 
+    def web_speed_mm_s(self, plc_speed_mm_s: float | None, *, machine_running: bool) -> float | None:
+        """What to give `Camera.set_speed`, if anything."""
+        return plc_speed_mm_s
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

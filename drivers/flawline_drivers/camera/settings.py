@@ -37,6 +37,8 @@ class GenicamSettings(CommonCameraSettings):
     """Feature writes, made in this order at every connection, and read back. A command takes the value true."""
     speed_mm_s: PositiveFloat | None = None
     """The web's usual speed. It places a free-running camera's lines, and sizes a triggered camera's frames."""
+    stops_with_machine: bool = False
+    """A free-running camera's lines count only while the PLC's `machine_running` is 1."""
     encoder: EncoderSettings | None = None
     """Takes the position from the encoder count in each frame's chunk data."""
 
@@ -44,6 +46,17 @@ class GenicamSettings(CommonCameraSettings):
     @classmethod
     def _one_table_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, dict) else value
+
+    @model_validator(mode="after")
+    def _can_start_again(self) -> Self:
+        if self.stops_with_machine and not self.speed_mm_s:
+            raise ValueError("stops_with_machine: also give speed_mm_s, the web's speed while the machine runs")
+        return self
+
+    def web_speed_mm_s(self, plc_speed_mm_s: float | None, *, machine_running: bool) -> float | None:
+        if self.stops_with_machine and not machine_running:
+            return 0.0
+        return self.speed_mm_s if plc_speed_mm_s is None else plc_speed_mm_s
 
 
 class ReplaySettings(CommonCameraSettings):

@@ -16,6 +16,10 @@ from flawline_drivers.camera.genicam.position import frames_between
 from flawline_drivers.camera.genicam.producers import optional
 from flawline_drivers.camera.genicam.setup import Stream
 
+_POLL_S = 0.002
+_ONE_LOOK_S = 2e-5
+"""To harvesters, a timeout of 0 means for ever."""
+
 
 @dataclass(frozen=True, slots=True)
 class Scan:
@@ -56,7 +60,7 @@ class Buffers:
         if self._fetched_s and stream.line_rate_hz:
             away_lines = (time.monotonic() - self._fetched_s) * stream.line_rate_hz
             self._late_for = stream.buffers + 2 if away_lines > stream.buffers * stream.height else self._late_for
-        buffer = self._acquirer.try_fetch(timeout=max(timeout_s, 0.002), is_raw=True)
+        buffer = self._poll(time.monotonic() + timeout_s)
         self._fetched_s = time.monotonic()
         if buffer is None:
             return [self._lost(1, "lost frame")] if self._incomplete.count > reported else []
@@ -64,6 +68,15 @@ class Buffers:
             return [*self._gap_before(buffer), self._scan(buffer) or self._lost(1, "lost frame")]
         finally:
             buffer.parent.queue_buffer(buffer)
+
+    def _poll(self, deadline_s: float) -> Any:
+        """Waiting inside the binding would hold the GIL, and starve the process's other threads."""
+        reported = self._incomplete.count
+        while True:
+            buffer = self._acquirer.try_fetch(timeout=_ONE_LOOK_S, is_raw=True)
+            if buffer is not None or self._incomplete.count > reported or time.monotonic() >= deadline_s:
+                return buffer
+            time.sleep(_POLL_S)
 
     def _lost(self, frames: int, reason: str) -> Lost:
         self._decoder.mark_break()

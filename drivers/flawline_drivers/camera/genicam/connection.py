@@ -66,7 +66,7 @@ class Connection:
     def _open(self, info: DeviceInfo) -> ImageAcquirer:
         config = {
             ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False,  # it can throw if the camera's chunks are off
-            ParameterKey.TIMEOUT_PERIOD_ON_UPDATE_EVENT_DATA_CALL: 5,
+            ParameterKey.TIMEOUT_PERIOD_ON_UPDATE_EVENT_DATA_CALL: 0,
         }
         on_interrupt = signal.getsignal(signal.SIGINT)
         try:
