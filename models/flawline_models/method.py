@@ -20,6 +20,10 @@ Progress = Callable[[str, float], None]
 
 METHODS: dict[str, tuple[str, tuple[Role, ...]]] = {
     "texture": ("texture", ("detector",)),
+    "nmf": ("nmf", ("detector",)),
+    "bilateral": ("bilateral", ("detector",)),
+    "imported": ("imported", ("detector",)),
+    "glcm-svm": ("glcm_svm", ("classifier",)),
 }
 """Each method's module in this package, and its roles."""
 

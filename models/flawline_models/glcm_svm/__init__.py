@@ -1,0 +1,54 @@
+"""Naming defects by grey-level co-occurrence and a least-squares SVM (Hong et al.). See docs/methods.md."""
+
+from typing import Literal
+
+import numpy as np
+
+from flawline_models.classifier import Naming
+from flawline_models.crops import Crops, CropSettings
+from flawline_models.features import Scaler
+from flawline_models.glcm_svm.description import DESCRIPTIONS
+from flawline_models.glcm_svm.duels import fit_duels, tune, winners
+from flawline_models.ls_svm import Machine, kernel
+from flawline_models.method import Lesson, Parts, Progress, Runtime, Scale
+from flawline_models.strips import Pixels
+
+_MOST_CROPS = 3000
+_PAPER_GAMMA = 0.0718
+_WIDTHS = (0.1, 0.3, 1.0)
+"""The kernel's gammas to try, times the number of features."""
+
+
+class Settings(CropSettings):
+    form: Literal["default", "paper"] = "default"
+
+
+class GlcmSvm:
+    def __init__(self, parts: Parts) -> None:
+        self.crop_px: int = parts.values["crop_px"]
+        self._classes, self._describe = parts.values["classes"], DESCRIPTIONS[parts.values["form"]]
+        self._scaler = Scaler.read(parts.arrays)
+        self._machine = Machine(parts.arrays["centres"], parts.arrays["weights"], parts.values["gamma"])
+
+    def classify(self, crop: Pixels) -> Naming:
+        margins = self._machine(self._scaler(self._describe(crop)[None]))
+        (label,), (confidence,) = winners(margins, len(self._classes))
+        return Naming(self._classes[label], float(confidence))
+
+
+def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) -> Lesson:
+    crops = crops.at_most(_MOST_CROPS, np.random.default_rng(settings.seed))
+    features = crops.measured(DESCRIPTIONS[settings.form], progress)
+    scaler = Scaler.fit(features)
+    rows, labels = scaler(features), crops.labels
+    gammas = [_PAPER_GAMMA] if settings.form == "paper" else [width / rows.shape[1] for width in _WIDTHS]
+    accuracy, gamma, cost = tune(rows, labels, crops.folds, gammas, progress)
+    parts = Parts(
+        {"form": settings.form, "classes": crops.classes, "crop_px": crops.side_px, "gamma": gamma},
+        {**scaler.arrays, "centres": rows, "weights": fit_duels(kernel(rows, rows, gamma), labels, cost)},
+    )
+    return Lesson(parts, crops.surest(GlcmSvm(parts)), [crops.report(accuracy)])
+
+
+def load_classifier(parts: Parts, runtime: Runtime) -> GlcmSvm:
+    return GlcmSvm(parts)

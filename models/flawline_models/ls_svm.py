@@ -1,0 +1,42 @@
+"""The least-squares support vector machine (Suykens and Vandewalle, 1999), with a Gaussian kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flawline_models.contrast import Floats
+from flawline_models.features import squared_distances
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """One column of `weights` for each output; its last row is the bias."""
+
+    centres: Floats
+    weights: Floats
+    gamma: float
+
+    def __call__(self, rows: Floats) -> Floats:
+        return outputs(kernel(rows, self.centres, self.gamma), self.weights)
+
+
+def kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
+    # Tiny values would be subnormal in the products that follow, which is very slow.
+    return np.exp(np.maximum(squared_distances(rows, centres) * np.float32(-gamma), -20))
+
+
+def outputs(similarities: Floats, weights: Floats) -> Floats:
+    values: Floats = similarities @ weights[:-1] + weights[-1]
+    return values
+
+
+def solve(similarities: Floats, targets: Floats, costs: Floats) -> Floats:
+    """The weights for columns of targets, where an error on each row has its own cost."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    system = similarities.astype(np.float64)
+    system[np.diag_indices(len(system))] += 1 / costs
+    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+    solved = cho_solve(factor, np.column_stack([targets, np.ones(len(system))]), check_finite=False)
+    bias = solved[:, :-1].sum(0) / solved[:, -1].sum()
+    return np.vstack([solved[:, :-1] - solved[:, -1:] * bias, bias]).astype(np.float32)

@@ -1,0 +1,29 @@
+"""Naming the defect in a whole picture, where no detector has said where it lies."""
+
+from typing import Protocol, runtime_checkable
+
+from flawline_models.classifier import GOOD, Classifier, Naming
+from flawline_models.contrast import Floats
+from flawline_models.examples import check_size
+from flawline_models.finder import find_crops
+from flawline_models.strips import Pixels
+
+
+@runtime_checkable
+class MapsDefects(Protocol):
+    def defect_map(self, pixels: Pixels) -> Floats:
+        """For each pixel, how far it belongs to a defect, from 0 to 1."""
+
+
+def classify_picture(classifier: Classifier, pixels: Pixels) -> Naming:
+    """A picture is good only if the crops at all its oddest places are. Otherwise the other crops vote."""
+    check_size(pixels)
+    namings = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
+    defects = [naming for naming in namings if naming.label != GOOD]
+    if not defects:
+        return min(namings, key=lambda naming: naming.confidence)
+
+    def support(naming: Naming) -> tuple[float, float]:
+        return sum(other.confidence for other in defects if other.label == naming.label), naming.confidence
+
+    return max(defects, key=support)
