@@ -24,6 +24,8 @@ METHODS: dict[str, tuple[str, tuple[Role, ...]]] = {
     "bilateral": ("bilateral", ("detector",)),
     "imported": ("imported", ("detector",)),
     "glcm-svm": ("glcm_svm", ("classifier",)),
+    "gabor-lle": ("gabor_lle", ("classifier",)),
+    "dictionary": ("dictionary", ("classifier",)),
 }
 """Each method's module in this package, and its roles."""
 

@@ -1,0 +1,48 @@
+"""Leather: a bilateral filter fades the grain and keeps the defects (Hong et al.). See docs/methods.md."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from flawline_models.bilateral.mappers import FilterMapper, GrainMapper
+from flawline_models.mapped import (
+    Budget,
+    MappedDetector,
+    Mapper,
+    all_strips,
+    good_maps,
+    pick_sample,
+    stored,
+    tile_peaks,
+)
+from flawline_models.material import learn_material
+from flawline_models.method import Lesson, MethodSettings, Parts, Progress, Runtime, Scale
+from flawline_models.strips import Pixels
+
+
+class Settings(MethodSettings):
+    form: Literal["default", "paper"] = "default"
+    sigma_px: float = Field(8.0, ge=4, le=12)
+    """The filter's reach in the picture."""
+    sigma_level: float = Field(30.0, ge=4, le=128)
+    """Its reach in grey levels. The default form scales the picture so that the grain is 8 levels deep."""
+    false_alarms_per_100_m2: Budget = 10.0
+
+
+def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> Lesson:
+    """Nothing is fitted but the threshold, so all the material counts as held out."""
+    material, mapper, budget = learn_material(images), _mapper(settings), settings.false_alarms_per_100_m2
+    strips = all_strips(images, mapper.reach_lines)
+    peaks = tile_peaks(good_maps(mapper, material, strips, progress), mapper.cell_px)
+    thresholds = peaks.thresholds(budget, scale)
+    parts = stored(material, thresholds, {"settings": settings.model_dump()})
+    return Lesson(parts, pick_sample(strips, material), peaks.report(thresholds, budget, scale))
+
+
+def load_detector(parts: Parts, runtime: Runtime) -> MappedDetector:
+    return MappedDetector(_mapper(Settings(**parts.values["settings"])), parts, runtime)
+
+
+def _mapper(settings: Settings) -> Mapper:
+    return (FilterMapper if settings.form == "paper" else GrainMapper)(settings.sigma_px, settings.sigma_level)

@@ -1,0 +1,53 @@
+"""Patterned fabric, by non-negative matrix factorisation (Xu, Gu and Pan). See docs/methods.md."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from flawline_models.blocks import Floats
+from flawline_models.mapped import Budget, MappedDetector
+from flawline_models.method import Lesson, MethodSettings, Parts, Progress, Runtime, Scale
+from flawline_models.nmf.grid import blocks_of_cells
+from flawline_models.nmf.paper import BlockMapper
+from flawline_models.nmf.rebuilding import RebuildMapper
+from flawline_models.strips import BAND_LINES, Pixels
+
+
+class Settings(MethodSettings):
+    form: Literal["default", "paper"] = "default"
+    false_alarms_per_100_m2: Budget = 10.0
+    """Sets the default form's threshold."""
+    deviations: float = Field(3.0, gt=0, le=100)
+    """Sets the paper's: its C."""
+    seed: int = Field(0, ge=0)
+
+
+class RebuildDetector(MappedDetector):
+    """Its boxes are tight, while its map gives the method's verdict on each block: the highest score within it."""
+
+    def __init__(self, parts: Parts, runtime: Runtime) -> None:
+        arrays = (parts.arrays[name] for name in ("basis", "centres", "patches", "trust"))
+        super().__init__(RebuildMapper(*arrays), parts, runtime)
+        self._block = [side // -(-side // BAND_LINES) for side in parts.values["block_px"]]
+
+    def _shown(self, scores: Floats, first_line: int) -> Floats:
+        rows = blocks_of_cells(len(scores), self._block[0], first_line)
+        columns = blocks_of_cells(scores.shape[1], self._block[1])
+        bars = np.stack([np.fmax.reduce(bar) for bar in np.split(scores, np.flatnonzero(np.diff(rows)) + 1)])
+        highest = np.fmax.reduceat(bars, np.flatnonzero(np.diff(columns, prepend=-1)), 1)
+        return np.maximum(scores, highest.take(columns, 1).take(rows, 0))
+
+
+def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> Lesson:
+    from flawline_models.nmf.teaching import teach_pattern
+
+    return teach_pattern(images, settings, scale, progress)
+
+
+def load_detector(parts: Parts, runtime: Runtime) -> MappedDetector:
+    if parts.values["form"] == "paper":
+        height, width = parts.values["block_px"]
+        return MappedDetector(BlockMapper((height, width), parts.arrays["standard"]), parts, runtime, floor=1.0)
+    return RebuildDetector(parts, runtime)
