@@ -1,5 +1,6 @@
 """The dashboards. After a change, write their JSON with `python -m deploy.grafana.generate`."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -240,8 +241,15 @@ def render() -> dict[str, str]:
         board = make().build()
         for number, panel in enumerate(board.panels or [], 1):
             panel.id_val = number
-        files[f"{make.__name__}.json"] = JSONEncoder(indent=1, ensure_ascii=False).encode(board) + "\n"
+        tree = json.loads(JSONEncoder().encode(board), object_hook=_without_unwanted)
+        files[f"{make.__name__}.json"] = json.dumps(tree, indent=1, ensure_ascii=False) + "\n"
     return files
+
+
+def _without_unwanted(node: dict[str, object]) -> dict[str, object]:
+    """The SDK always puts links in a menu, where nobody sees them, and writes keys that Grafana's schema lacks."""
+    lacking = ("auto", "auto_min", "auto_count", "footer")
+    return {key: value for key, value in node.items() if key not in lacking and value != "inControlsMenu"}
 
 
 if __name__ == "__main__":
