@@ -40,7 +40,7 @@ MIGRATIONS = (
     CREATE VIEW reviewed_defects AS
         SELECT defects.id, defects.roll_id, camera, across_mm, along_mm, width_mm, length_mm, score, state, model,
             article, seen_at, defects.label AS found_label, coalesce(reviews.label, defects.label) AS label,
-            coalesce(verdict, '') AS verdict
+            coalesce(verdict, '') AS verdict, defects.id IN (SELECT defect_id FROM pictures) AS has_picture
         FROM defects LEFT JOIN reviews ON reviews.id = (SELECT max(id) FROM reviews WHERE defect_id = defects.id)
         WHERE state NOT IN ('withdrawn', 'merged');
     CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);

@@ -1,19 +1,33 @@
-"""The routes that monitoring reads."""
+"""The web application: the routes that monitoring reads, and the page's behind their guard."""
 
 from pathlib import Path
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from flawline.client import LineSilent, ask
 from flawline.config import LineConfig
+from flawline.errors import LineError
+from flawline.quality.rolls import NotFound
+from flawline.web.actions import action_routes
+from flawline.web.downloads import download_routes
+from flawline.web.guard import Guard
+from flawline.web.live import LiveView
+from flawline.web.login import read_password
 from flawline.web.metrics import LineCollector
+from flawline.web.pages import page_routes, render
+from flawline.web.shelf import Shelf
+from flawline.web.status import LineLink
+from flawline.web.teaching import Teacher
 
 
 def build_app(config: LineConfig, config_path: Path) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    collector = LineCollector(config)
+    line, shelf, teacher = LineLink(config), Shelf(config, config_path), Teacher(config, config_path)
+    collector = LineCollector(config, shelf.present)
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -30,4 +44,25 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
             {"inspection_ok": line.inspection_ok, "fault": line.fault}, 200 if line.inspection_ok else 503
         )
 
+    def refuse(request: Request, error: Exception) -> Response:
+        text, status = _explain(error)
+        if request.url.path.startswith(("/api/", "/parts/")):
+            return JSONResponse({"error": text}, status)
+        return render("error", status, config=config, error=text)
+
+    for kind in (LineError, RequestValidationError):
+        app.add_exception_handler(kind, refuse)
+    app.include_router(page_routes(line, shelf, teacher, LiveView(config)))
+    app.include_router(action_routes(line, shelf, teacher))
+    app.include_router(download_routes(shelf))
+    app.mount("/static", StaticFiles(packages=[("flawline.web", "static")]))
+    app.mount("/shared", StaticFiles(packages=[("flawline.quality", "static")]))
+    app.add_middleware(Guard, user=config.http.user, password=read_password(config.http))
     return app
+
+
+def _explain(error: Exception) -> tuple[str, int]:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 422
+    return str(error), 404 if isinstance(error, NotFound) else 503 if isinstance(error, LineSilent) else 400

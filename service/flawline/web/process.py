@@ -20,7 +20,7 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
     from flawline.web.app import build_app
 
     server = uvicorn.Server(
-        uvicorn.Config(build_app(config, config_path), log_level="critical", lifespan="off", limit_concurrency=200)
+        uvicorn.Config(build_app(config, config_path), log_level="error", lifespan="off", limit_concurrency=200)
     )
 
     async def serve() -> None:

@@ -1,0 +1,118 @@
+"""Everything that follows from a roll's records and the config."""
+
+from collections import Counter
+from functools import cached_property
+
+from flawline.config import LineConfig
+from flawline.quality.coverage import find_gaps
+from flawline.quality.cutting import Piece, plan_cuts
+from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
+from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
+from flawline.quality.repeats import Repeat, find_repeats
+from flawline.quality.rolls import StoredRoll
+from flawline.quality.settings import Grading
+
+PASS, FAIL, BY_HIDE = "pass", "fail", "by hide"
+
+_RECORDS_LOST = "some of its records could not be stored"
+
+
+def grading_for(config: LineConfig, article: str) -> Grading:
+    own = config.articles[article].grading if article in config.articles else Grading()
+    return config.grading.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+
+
+class Assessment:
+    def __init__(self, stored: StoredRoll, config: LineConfig) -> None:
+        self.stored, self.config = stored, config
+        self.roll = roll = stored.roll
+        self.defects = stored.defects
+        self.grading = grading_for(config, roll.article)
+        self.unit = UNITS[self.grading.units]
+        article = config.catalogue.get(roll.article)
+        self.of_hides = bool(stored.hides) or (article is not None and article.hides)
+        self.gaps = find_gaps(stored.stretches, roll.length_mm, stored.cameras)
+        self.inspected_mm = max(0.0, roll.length_mm - sum(gap.length_mm for gap in self.gaps))
+        self.points = int(unit_points(self.defects, roll.length_mm, self.grading).sum())
+
+    @property
+    def inspected_percent(self) -> float:
+        return 100 * self.inspected_mm / self.roll.length_mm if self.roll.length_mm else 0.0
+
+    @property
+    def points_per_100(self) -> float | None:
+        """Over the inspected length alone: what was not seen earns no allowance."""
+        if self.of_hides or not (self.inspected_mm and self.roll.width_mm):
+            return None
+        return points_per_100(self.points, self.inspected_mm, self.roll.width_mm, self.unit)
+
+    @cached_property
+    def doubt(self) -> str:
+        """Why the roll cannot be graded."""
+        unseen_percent, limit = 100 - self.inspected_percent, self.grading.max_uninspected_percent
+        if self.stored.records_lost:
+            return _RECORDS_LOST
+        if self.of_hides:
+            return ""
+        if any(gap.unknown_length for gap in self.gaps):
+            return "an unknown length passed without inspection"
+        if not self.roll.length_mm:
+            return "it has no length"
+        if unseen_percent > limit + 1e-9:
+            return f"{unseen_percent:.3g} % of its length was not inspected, and the limit is {limit:g} %"
+        return "" if self.roll.width_mm else "its width was not measured"
+
+    @property
+    def grade(self) -> str:
+        if self.doubt:
+            return NOT_GRADED
+        if self.of_hides:
+            return BY_HIDE
+        allowed = allowance_per_mm(self.roll.width_mm, self.grading) * exact(self.inspected_mm)
+        return PASS if self.points <= allowed else FAIL
+
+    @property
+    def verdict(self) -> str:
+        """The grade in a few words."""
+        hides = ", ".join(f"{count} {grade}" for grade, count in self.hide_grades.items())
+        words = (hides or "no hides") if self.grade == BY_HIDE else self.grade
+        return words if self.roll.ended_at else f"{words} so far"
+
+    @cached_property
+    def classes(self) -> dict[str, int]:
+        """The number of defects with each label, the commonest first."""
+        return dict(Counter(self.defects["label"].tolist()).most_common())
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The line's classes and then the roll's others, in an order that seldom changes."""
+        return [*self.config.line.classes, *sorted(self.classes.keys() - set(self.config.line.classes))]
+
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        return find_repeats(self.defects, self.config.rollers)
+
+    @cached_property
+    def cut_plan(self) -> list[Piece] | None:
+        """None for a roll that needs no cuts, or whose records cannot bear a plan."""
+        if self.grade == PASS or self.points_per_100 is None or self.stored.records_lost:
+            return None
+        return plan_cuts(self.defects, self.gaps, self.roll.length_mm, self.roll.width_mm, self.grading)
+
+    @cached_property
+    def hides(self) -> list[GradedHide]:
+        return grade_hides(self.stored.hides, self.defects, self.gaps, self.roll.length_mm, self.grading, self.doubt)
+
+    def on_hide(self, graded: GradedHide) -> Defects:
+        return self.defects[[self._places[number] for number in graded.defects]]
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {number: place for place, number in enumerate(self.defects["id"].tolist())}
+
+    @property
+    def hide_grades(self) -> dict[str, int]:
+        """The number of hides in each grade that has any, the best first."""
+        counts = Counter(hide.grade for hide in self.hides)
+        names = (*(grade.name for grade in self.grading.hide_grades), REJECTED, NOT_GRADED)
+        return {name: counts[name] for name in names if counts[name]}

@@ -1,0 +1,106 @@
+"""The cuts that give the most first-quality length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+
+import numpy as np
+
+from flawline.quality.coverage import Gap
+from flawline.quality.points import (
+    UNITS,
+    Defects,
+    allowance_per_mm,
+    is_running,
+    points_per_100,
+    touched,
+    unit_points,
+)
+from flawline.quality.settings import Grading
+
+
+@dataclass(frozen=True)
+class Piece:
+    along_mm: float
+    length_mm: float
+    points: int
+    points_per_100: float
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """A place where a piece may begin or end."""
+
+    number: int
+    """Whole metres or yards from the roll's start."""
+    at_um: int
+    excess: int
+    """The points before it less their allowance, scaled to a whole number. A piece is good if this does not rise."""
+
+
+def plan_cuts(
+    defects: Defects, gaps: Sequence[Gap], length_mm: float, width_mm: float, grading: Grading
+) -> list[Piece]:
+    """The pieces to keep: the most length, in the fewest pieces.
+
+    Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a gap.
+    """
+    unit, allowance = UNITS[grading.units], allowance_per_mm(width_mm, grading) / 1000
+    points = unit_points(defects, length_mm, grading)
+    totals, count = [0, *accumulate(points.tolist())], len(points)
+    places_um = [round(min(number * unit.mm, length_mm) * 1000) for number in range(count + 1)]
+    marks = [
+        _Mark(number, at_um, total * allowance.denominator - at_um * allowance.numerator)
+        for number, (at_um, total) in enumerate(zip(places_um, totals, strict=True))
+    ]
+    short = defects[~is_running(defects, unit)]
+    next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1
+    crossed = set(next_marks[next_marks * unit.mm + 1e-6 < short["along_mm"] + short["length_mm"]].tolist()) - {count}
+    unseen = touched(np.array([gap.along_mm for gap in gaps]), np.array([gap.end_mm for gap in gaps]), unit.mm, count)
+
+    pieces = []
+    for is_unseen, group in groupby(range(count), key=unseen.tolist().__getitem__):
+        if is_unseen:
+            continue
+        numbers = list(group)
+        usable = [mark for mark in marks[numbers[0] : numbers[-1] + 2] if mark.number not in crossed]
+        for start, end in _best_pieces(usable, max(1, round(grading.min_piece * unit.mm * 1000))):
+            piece_mm, held = (end.at_um - start.at_um) / 1000, totals[end.number] - totals[start.number]
+            pieces.append(Piece(start.at_um / 1000, piece_mm, held, points_per_100(held, piece_mm, width_mm, unit)))
+    return pieces
+
+
+def _best_pieces(marks: Sequence[_Mark], shortest_um: int) -> list[tuple[_Mark, _Mark]]:
+    """Dynamic programming over the marks, in n log n.
+
+    A piece that ends at a mark may start at any mark that is far enough back and whose excess is no lower. A Fenwick
+    tree over the ranks of the excess gives the best such start.
+    """
+    ranks = {excess: rank for rank, excess in enumerate(sorted({mark.excess for mark in marks}, reverse=True), 1)}
+    tree: list[tuple[int, int, int] | None] = [None] * (len(ranks) + 1)
+    best = [(0, 0)] * len(marks)
+    """Up to each mark: the length kept, and the number of pieces negated."""
+    starts: list[int | None] = [None] * len(marks)
+    entered = 0
+    for index, mark in enumerate(marks[1:], 1):
+        while marks[entered].at_um + shortest_um <= mark.at_um:
+            offer = (best[entered][0] - marks[entered].at_um, best[entered][1] - 1, entered)
+            rank = ranks[marks[entered].excess]
+            while rank < len(tree):
+                tree[rank] = max(offer, tree[rank] or offer)
+                rank += rank & -rank
+            entered += 1
+        best[index], rank = best[index - 1], ranks[mark.excess]
+        while rank:
+            if (found := tree[rank]) and (plan := (found[0] + mark.at_um, found[1])) > best[index]:
+                best[index], starts[index] = plan, found[2]
+            rank -= rank & -rank
+
+    pieces, index = [], len(marks) - 1
+    while index > 0:
+        if (start := starts[index]) is None:
+            index -= 1
+        else:
+            pieces.append((marks[start], marks[index]))
+            index = start
+    return pieces[::-1]

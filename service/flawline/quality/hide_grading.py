@@ -1,0 +1,97 @@
+"""A hide's defects, usable share and grade."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from flawline.quality.coverage import Gap
+from flawline.quality.hides import ROW_MM, read_runs
+from flawline.quality.points import Defects
+from flawline.quality.settings import Grading
+from flawline.store.records import Hide
+
+REJECTED = "rejected"
+NOT_GRADED = "not graded"
+
+_BOX = ["id", "across_mm", "along_mm", "width_mm", "length_mm"]
+_Box = tuple[int, float, float, float, float]
+
+
+@dataclass(frozen=True)
+class GradedHide:
+    hide: Hide
+    defects: tuple[int, ...]
+    usable_percent: float
+    grade: str
+    reason: str
+    """Why it is not graded."""
+
+    @property
+    def outline_mm(self) -> list[NDArray[np.float64]]:
+        """Polygons around the hide and its holes, whose corners are across the belt and along the roll."""
+        contours, _ = cv2.findContours(_cells(self.hide).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        corner = np.array([self.hide.across_mm, self.hide.along_mm]) + ROW_MM / 2
+        return [corner + ROW_MM * cv2.approxPolyDP(contour, 0.9, closed=True)[:, 0] for contour in contours]
+
+
+def grade_hides(
+    hides: Sequence[Hide], defects: Defects, gaps: Sequence[Gap], length_mm: float, grading: Grading, doubt: str = ""
+) -> list[GradedHide]:
+    """`doubt` is a reason to grade none."""
+    starts_mm = np.ascontiguousarray(defects["along_mm"])
+    reach_mm = np.maximum.accumulate(starts_mm + defects["length_mm"])
+    graded = []
+    for hide in hides:
+        # An outline is known to a row, so what lies within a row of it may have cut the hide short.
+        top_mm, bottom_mm = hide.along_mm - ROW_MM, hide.along_mm + hide.length_mm + ROW_MM
+        near = defects[reach_mm.searchsorted(top_mm) : starts_mm.searchsorted(bottom_mm)]
+        own, usable_percent = _survey(hide, tuple(near[_BOX].tolist()), grading.hide_margin_mm)
+        next_gap = bisect_left(gaps, top_mm, key=lambda gap: gap.end_mm)
+        if next_gap < len(gaps) and gaps[next_gap].along_mm <= bottom_mm:
+            reason = "part of it was not inspected"
+        elif hide.along_mm < ROW_MM or hide.along_mm + hide.length_mm > length_mm - ROW_MM / 2:
+            reason = "it crosses an end of the roll"
+        else:
+            reason = doubt
+        met = (
+            grade.name
+            for grade in grading.hide_grades
+            if usable_percent >= grade.min_usable_percent
+            and (grade.max_defects is None or len(own) <= grade.max_defects)
+        )
+        graded.append(GradedHide(hide, own, usable_percent, NOT_GRADED if reason else next(met, REJECTED), reason))
+    return graded
+
+
+@lru_cache(4096)  # A running roll is graded again every few seconds, and only its last hides change.
+def _survey(hide: Hide, near: tuple[_Box, ...], margin_mm: float) -> tuple[tuple[int, ...], float]:
+    """The defects that lie on the hide, and the percentage of it that is clear of them and their margins."""
+    leather = _cells(hide)
+    usable, own = leather.copy(), []
+    for number, across_mm, along_mm, width_mm, length_mm in near:
+        box = (along_mm - hide.along_mm, across_mm - hide.across_mm, length_mm, width_mm)
+        if leather[_around(*box, ROW_MM)].any():
+            own.append(number)
+            usable[_around(*box, max(margin_mm, ROW_MM / 2))] = False
+    return tuple(own), round(100 * int(usable.sum()) / max(1, int(leather.sum())), 1)
+
+
+def _cells(hide: Hide) -> NDArray[np.bool_]:
+    """Where the hide lies, in squares of ROW_MM."""
+    rows, lefts, rights = read_runs(hide.runs).T
+    width = round(hide.width_mm / ROW_MM) + 2
+    edges = (np.stack([lefts, rights], axis=1) / ROW_MM).round().astype(int) + rows[:, None] * width
+    lengths = np.diff(edges.ravel(), prepend=0, append=(rows[-1] + 1) * width)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(-1, width)
+
+
+def _around(top_mm: float, left_mm: float, length_mm: float, width_mm: float, margin_mm: float) -> tuple[slice, ...]:
+    return tuple(
+        slice(max(0, round((start - margin_mm) / ROW_MM)), max(0, round((start + size + margin_mm) / ROW_MM)))
+        for start, size in ((top_mm, length_mm), (left_mm, width_mm))
+    )

@@ -1,0 +1,45 @@
+"""The Jinja environment of the report and the page. It escapes every value."""
+
+from datetime import datetime
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from flawline.quality.roll_map import Frame
+
+COLOURS = 10
+"""The style sheet has this many for classes of defect."""
+
+
+def local_time(wall_s: float) -> datetime:
+    return datetime.fromtimestamp(round(wall_s)).astimezone()
+
+
+@cache
+def templates() -> Environment:
+    """Names start at the package, as in "quality/templates/report.html"."""
+    environment = Environment(
+        loader=PackageLoader("flawline", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "time": lambda wall_s, form="%Y-%m-%d %H:%M": local_time(wall_s).strftime(form),
+        "grouped": "{:,}".format,
+        "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "fixed": lambda number, decimals=1: f"{number:.{decimals}f}",
+        "plain": "{:g}".format,
+        "percent": percent,
+        "sentence": lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
+        "colour": lambda label, labels: f"c{labels.index(label) % COLOURS}" if label in labels else "",
+    }
+    environment.globals["Frame"] = Frame
+    return environment
+
+
+def percent(value: float) -> str:
+    """Only all of something reads as 100 %."""
+    return "100 %" if value > 100 - 1e-9 else f"{min(value, 99.9):.1f} %"
