@@ -87,11 +87,9 @@ class Crops:
         some = [self[index] for index in np.linspace(0, len(self) - 1, 16, dtype=int)]
         return max(some, key=lambda crop: classifier.classify(crop).confidence)
 
-    def report(self, accuracy: float) -> str:
-        return (
-            f"Trained on {len(self):,} crops of {self.side_px} px in {len(self.classes)} classes. On crops of pictures "
-            f"that were held out in turn, the balanced accuracy was {accuracy:.2f}."
-        )
+    @property
+    def summary(self) -> str:
+        return f"Trained on {len(self):,} crops of {self.side_px} px in the classes {', '.join(self.classes)}."
 
 
 def splits(folds: Indices) -> Iterator[tuple[Indices, Indices]]:

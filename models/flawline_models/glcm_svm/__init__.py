@@ -47,7 +47,8 @@ def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) ->
         {"form": settings.form, "classes": crops.classes, "crop_px": crops.side_px, "gamma": gamma},
         {**scaler.arrays, "centres": rows, "weights": fit_duels(kernel(rows, rows, gamma), labels, cost)},
     )
-    return Lesson(parts, crops.surest(GlcmSvm(parts)), [crops.report(accuracy)])
+    held_out = f"On crops of pictures that were held out in turn, the balanced accuracy was {accuracy:.2f}."
+    return Lesson(parts, crops.surest(GlcmSvm(parts)), [crops.summary, held_out])
 
 
 def load_classifier(parts: Parts, runtime: Runtime) -> GlcmSvm:
