@@ -1,5 +1,7 @@
 """Errors that end a command with one message and no traceback."""
 
+from pathlib import Path
+
 from flawline_drivers.errors import DeviceError, SetupError
 from flawline_models.errors import InputError
 
@@ -9,6 +11,10 @@ class LineError(Exception):
 
 
 USER_ERRORS = (LineError, InputError, DeviceError)
+
+
+def already_running(data_dir: Path) -> LineError:
+    return LineError(f"line.data_dir: another Flawline is running on {data_dir}. Stop it, or use another folder.")
 
 
 def ends_the_line(error: object, *, restarted: bool) -> bool:

@@ -9,6 +9,9 @@ from contextlib import suppress
 
 import numpy as np
 
+HUNG_S = 5.0
+STARTING_S = 60.0
+
 
 class Lifeline:
     """Lives in memory that a forked child shares with its supervisor."""
@@ -18,10 +21,11 @@ class Lifeline:
         """Names one `flawline run`, across restarts of its processes."""
         self.as_json, self.restarted = as_json, restarted
         self._cells = np.frombuffer(mmap.mmap(-1, 16), np.float64)
+        self._cells[0] = time.monotonic() + STARTING_S
 
     @property
-    def pulse_s(self) -> float:
-        """The monotonic time of the last pulse; 0 before the first."""
+    def deadline_s(self) -> float:
+        """The process counts as hung if this monotonic time comes before its next pulse."""
         return float(self._cells[0])
 
     @property
@@ -29,7 +33,7 @@ class Lifeline:
         return bool(self._cells[1])
 
     def pulse(self) -> None:
-        self._cells[0] = time.monotonic()
+        self._cells[0] = time.monotonic() + HUNG_S
 
     def stop(self) -> None:
         self._cells[1] = 1

@@ -8,8 +8,8 @@ import typer
 from flawline.errors import LineError
 
 
-def positive(value: float) -> float:
-    if not 0 < value < float("inf"):
+def positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < float("inf"):
         raise typer.BadParameter("give a number greater than 0")
     return value
 

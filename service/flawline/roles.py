@@ -1,11 +1,14 @@
 """The table of processes, and running one of them."""
 
 import ctypes
+import faulthandler
 import importlib
 import logging
 import os
 import signal
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,7 +81,15 @@ def run_alone(role: Role, *, as_json: bool = False) -> NoReturn:
     lifeline = Lifeline(as_json=as_json)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: lifeline.stop())
+    threading.Thread(target=_end_when_hung, args=(lifeline,), daemon=True).start()
     run_role(role, lifeline, lambda text: print(f"flawline: {text}", file=sys.stderr, flush=True))
+
+
+def _end_when_hung(lifeline: Lifeline) -> None:
+    """faulthandler's timer also fires while the hung code holds the interpreter, and shows where it hangs."""
+    while True:
+        faulthandler.dump_traceback_later(max(0.01, lifeline.deadline_s - time.monotonic()), exit=True)
+        time.sleep(1)
 
 
 def start_logging() -> None:

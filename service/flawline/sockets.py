@@ -13,7 +13,7 @@ import zmq
 import zmq.auth
 
 from flawline.config import LineConfig
-from flawline.errors import LineError
+from flawline.errors import LineError, already_running
 from flawline.messages import MAX_HEADER_BYTES, MAX_STRIP_BYTES, BadMessage, Message, decode, encode
 from flawline_drivers.settings import Endpoint
 from flawline_models.model_file import digest
@@ -67,7 +67,7 @@ def bind(kind: int, config: LineConfig, name: str, key: str = "", offset: int = 
     try:
         socket.bind(local_address(config, name))
     except zmq.ZMQError as error:
-        raise already_running(config) from error
+        raise already_running(config.line.data_dir) from error
     if address := key and getattr(config.network, key):
         if config.network.keys:
             socket.curve_publickey, socket.curve_secretkey = read_key_pair(config.network.keys, "line")
@@ -97,12 +97,6 @@ def connect(route: Route, address: str, identity: str = "", *, queue: int = 1000
         socket.curve_serverkey = _read_key(route.keys / "line.key")[0]
     socket.connect(address)
     return socket
-
-
-def already_running(config: LineConfig) -> LineError:
-    return LineError(
-        f"line.data_dir: another Flawline is running on {config.line.data_dir}. Stop it, or use another folder."
-    )
 
 
 def send(socket: Socket, message: Message, to: bytes | None = None, payload: bytes | Pixels | None = None) -> bool:

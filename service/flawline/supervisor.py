@@ -12,10 +12,9 @@ from flawline.config import LineConfig
 from flawline.errors import LineError
 from flawline.lifeline import Lifeline, notify_systemd
 from flawline.roles import Exit, Role, line_roles, run_role, start_logging
+from flawline.store.database import claim_data_dir
 
 POLL_S = 0.05
-HUNG_S = 5.0
-STARTING_S = 60.0
 RESTART_S = 1.0
 """The least time between two starts of one role."""
 STOPPING_S = 15.0
@@ -41,6 +40,10 @@ class Supervisor:
     """It forks, so that the roles share its imports. It must therefore have no threads and no ZeroMQ context."""
 
     def __init__(self, config: LineConfig, config_path: Path, *, as_json: bool) -> None:
+        try:  # The alarm process holds the claim. Trying it first keeps the others away from a line that runs.
+            os.close(claim_data_dir(config.line.data_dir))
+        except LineError as error:
+            raise LineError(f"{config_path}: {error}") from error
         self._config_path, self._as_json = config_path, as_json
         self._run = Lifeline().run
         self._children = [_Child(role, Lifeline()) for role in line_roles(config, config_path)]
@@ -97,9 +100,7 @@ class Supervisor:
             now_s = time.monotonic()
             if child.pid and (ended := os.waitpid(child.pid, os.WNOHANG))[0]:
                 self._ended(child, os.waitstatus_to_exitcode(ended[1]))
-            elif child.pid and now_s > (
-                pulse_s + HUNG_S if (pulse_s := child.lifeline.pulse_s) else child.started_s + STARTING_S
-            ):
+            elif child.pid and now_s > child.lifeline.deadline_s:
                 log.error("The %s process hangs; restarting it.", child.role.name)
                 self._kill(child)
             if not child.pid and not child.done and now_s - child.started_s >= RESTART_S:

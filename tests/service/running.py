@@ -20,6 +20,8 @@ from flawline_models.model_file import digest
 from tests.needs import FLAWLINE, ROOT, free_port
 
 WIDTH_PX = 512
+QUICKEST = "steps=1"
+"""The setting that makes teaching quick, where its result does not matter."""
 SIMULATED = {"driver": "simulated", "width_px": WIDTH_PX, "seed": 5, "defects_per_m": 4, "defects": ["hole", "spot"]}
 
 

@@ -92,7 +92,7 @@ class Backlog:
             if self._bytes <= MAX_BYTES and now_s - job.outcome.captured_s <= MAX_DELAY_S:
                 return
             if job.worker is None:
-                self._settle(name, "overload" if have_workers else "dead worker")
+                self._settle(name, "overload" if have_workers and not job.failed else "dead worker")
 
     def assign(
         self, workers: Mapping[str, Sequence[str]], send: Callable[[str, StripHeader, Strip], bool], now_s: float

@@ -110,12 +110,12 @@ class Ledger:
                     if cursor.stretch and cursor.stretch.unknown_length:
                         cursor.stretch = replace(cursor.stretch, unknown_length=False)
                         self.keep(cursor.stretch)
-                self._update_roll(name=name, article=article, started_at=wall_s)
+                self._update_roll(name=name, article=article, started_at=wall_s, cameras=len(state.cursors))
                 return
             self.end_roll(wall_s)
         else:
             state.rolls.clear()
-        state.rolls.append(Roll(state.next_id("roll"), name, article, wall_s, start_mm))
+        state.rolls.append(Roll(state.next_id("roll"), name, article, wall_s, start_mm, cameras=len(state.cursors)))
         state.edges, state.roll_defects = {}, 0
         self.keep(self.roll)
 

@@ -95,7 +95,9 @@ class Line:
             context_lines=self.selector.rollout.traits.context_lines,
             workers=self.selector.rollout.crew(),
             light=self._live.article.light,
-            speed_mm_s=self.inputs.speed_mm_s,
+            speed_mm_s=self.cameras[name].web_speed_mm_s(
+                self.inputs.speed_mm_s, machine_running=self.inputs.machine_running
+            ),
             start_again=lost_track,
         )
 

@@ -1,7 +1,5 @@
 """The alarm process's loop. In each round the journal comes first, then the PLC, then everyone else."""
 
-import fcntl
-import os
 import signal
 import sys
 import time
@@ -34,6 +32,7 @@ from flawline.messages import (
     WorkerStatus,
 )
 from flawline.sockets import Inbox
+from flawline.store.database import claim_data_dir
 from flawline.store.writer import Store
 from flawline_drivers.plc import open_plc
 from flawline_drivers.plc.base import Inputs, Plc
@@ -47,7 +46,7 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
     # The store's and the PLC's threads then hold up the loop for a millisecond at most.
     sys.setswitchinterval(0.001)
     with ExitStack() as stack:
-        _claim_data_dir(config)
+        claim_data_dir(config.line.data_dir)
         inbox = Inbox(sockets.bind(zmq.ROUTER, config, "alarm", "workers", queue=100))
         watcher = stack.enter_context(closing(Watcher(config_path, config.line.data_dir)))
         signal.signal(signal.SIGHUP, lambda *_: watcher.reload())
@@ -62,18 +61,6 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
         _Loop(config, line, inbox, store, plc, outlets, watcher).run(lifeline)
     if line.finished and not line.selector.error:
         last_good.forget(config_path, config.line.data_dir)
-
-
-def _claim_data_dir(config: LineConfig) -> None:
-    """The lock lasts as long as the process, and holds between containers too."""
-    folder = config.line.data_dir
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise sockets.already_running(config) from error
-    except OSError as error:
-        raise LineError(f"line.data_dir: cannot use {folder}: {error.strerror}. Choose another folder.") from error
 
 
 class _Loop:

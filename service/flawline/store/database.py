@@ -1,24 +1,42 @@
 """Opening, migrating and backing up the roll database."""
 
+import fcntl
+import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from flawline.errors import LineError
+from flawline.errors import LineError, already_running
 from flawline.store.schema import MIGRATIONS
 
 FILE_NAME = "flawline.sqlite"
 
 
+def claim_data_dir(folder: Path) -> int:
+    """A descriptor that locks the folder while it is open. The lock holds between containers too."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        fcntl.flock(descriptor := os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        raise already_running(folder) from error
+    except OSError as error:
+        raise LineError(f"line.data_dir: cannot use {folder}: {error.strerror}. Choose another folder.") from error
+    return descriptor
+
+
 def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection:
     """A connection to the database at the present version. Rows can be read by column name."""
     path = data_dir / FILE_NAME
+    absent = LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
     if not create and not path.exists():
-        raise LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
+        raise absent
     try:
         database = sqlite3.connect(path, timeout=5, check_same_thread=False)
         database.row_factory = sqlite3.Row
+        if not create and not database.execute("PRAGMA user_version").fetchone()[0]:
+            database.close()
+            raise absent
         migrate(database, path, MIGRATIONS)
     except sqlite3.Error as error:
         raise LineError(

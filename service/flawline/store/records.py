@@ -20,6 +20,8 @@ class Roll(Struct, tag="rolls", frozen=True):
     length_mm: float = 0.0
     width_mm: float = 0.0
     ended_at: float | None = None
+    cameras: int = 1
+    """How many must have inspected a place for it to count as inspected."""
 
 
 class Defect(Struct, tag="defects", frozen=True):

@@ -33,8 +33,12 @@ def make_room(database: sqlite3.Connection, data_dir: Path, limits: Storage) -> 
 
 
 def _drop_pictures(database: sqlite3.Connection) -> bool:
-    oldest = "SELECT defect_id FROM pictures ORDER BY defect_id LIMIT ?"
-    return database.execute(f"DELETE FROM pictures WHERE defect_id IN ({oldest})", (_PICTURES_AT_ONCE,)).rowcount > 0
+    """Those that someone has reviewed are training material, and go last."""
+    for which in ("defect_id NOT IN (SELECT defect_id FROM reviews)", "true"):
+        oldest = f"SELECT defect_id FROM pictures WHERE {which} ORDER BY defect_id LIMIT {_PICTURES_AT_ONCE}"
+        if database.execute(f"DELETE FROM pictures WHERE defect_id IN ({oldest})").rowcount:
+            return True
+    return False
 
 
 def _drop_roll(database: sqlite3.Connection) -> bool:

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from flawline_models.images import write_image
-from tests.needs import need, need_program, need_root
+from tests.needs import need, need_root
 from tests.service.line.plc_scan import PlcScan
 from tests.service.running import RunningLine, simulated_web, wait_until
 
@@ -226,17 +226,21 @@ def full_disk(folder):
         return _disk_fault("A full disk", RunningLine(folder, PACED, storage={"min_free_gb": 0}), fill, ballast.unlink)
 
 
-def read_only_disk(folder):
-    chattr = need_program("chattr")
+def disk_refuses_writes(folder):
+    line = RunningLine(folder, PACED)
 
-    def make(flag):
-        # The shared-memory index is left out: unlike on a read-only disk, a write to it would be a bus error.
-        files = [path for path in (folder / "data").rglob("*") if not path.name.endswith("-shm")]
-        subprocess.run([chattr, flag, folder / "data", *files], check=True)
+    def allow(size):
+        line.children("alarm")[0].rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
 
+    return _disk_fault("A disk that refuses every write", line, lambda: allow(0), lambda: allow(psutil.RLIM_INFINITY))
+
+
+def start_on_a_read_only_disk(folder):
     with small_disk(folder / "data"):
-        line = RunningLine(folder, PACED, storage={"min_free_gb": 0})
-        return _disk_fault("A disk that refuses writes", line, lambda: make("+i"), lambda: make("-i"))
+        line = RunningLine(folder, {"length_m": 0.2}, storage={"min_free_gb": 0})
+        line.run()
+        subprocess.run(["mount", "-o", "remount,ro", folder / "data"], check=True)
+        return line.command("run", "line.toml")
 
 
 def plc_goes_away(folder):
@@ -265,7 +269,10 @@ def clock_jumps(folder):
     need(library, "needs libfaketime, which .ci/run installs")
     line, offset = RunningLine(folder, PACED), folder / "clock"
     offset.write_text("+0")
+    # libfaketime 0.9.10 breaks the absolute monotonic sleep that time.sleep uses.
+    (folder / "sitecustomize.py").write_text("import select, time\ntime.sleep = lambda s: select.select([], [], [], s)")
     line.env |= {
+        "PYTHONPATH": str(folder),
         "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_CACHE_DURATION": "1",
@@ -304,16 +311,16 @@ def second_instance(folder):
 
 
 def flood(folder):
-    pixels = simulated_web(width_px=2048, defects_per_m=0).lines(0, 512).copy()
-    pixels[(np.arange(512) % 128 < 10)[:, None] & (np.arange(2048) % 128 < 10)] = 255
+    pixels = simulated_web(width_px=1024, defects_per_m=0).lines(0, 512).copy()
+    pixels[(np.arange(512) % 64 < 8)[:, None] & (np.arange(1024) % 64 < 8)] = 255
     write_image(folder / "strips/0.png", pixels)
-    line = RunningLine(folder, {"driver": "replay", "path": "strips", "line_rate_hz": 10_000, "repeat": 200})
+    line = RunningLine(folder, {"driver": "replay", "path": "strips", "line_rate_hz": 5000, "repeat": 100})
     with line, PlcScan(line.plc_port) as plc:
         line.wait_ok()
         began_s = time.monotonic()
         defects, summary = line.finish()
     signals = Counter(scan.signal for scan in plc.since(began_s) if scan.at_s < began_s + 7)
-    assert 2000 < len(defects) < 200 * 64
+    assert 2000 < len(defects) < 100 * 128
     return Result(
         "A flood of 1,250 defects a second", ", ".join(signals), 0.0, summary["lines_not_inspected"], gaps(line)
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from flawline_models.model_file import digest, parse_model, read_model
 from tests.drivers.plc_line import mbpoll
 from tests.service.line.plc_scan import ARTICLE_REQUEST
-from tests.service.running import RunningLine, quick_model, wait_until
+from tests.service.running import QUICKEST, RunningLine, quick_model, wait_until
 
 PACED = {"line_rate_hz": 2500}
 
@@ -103,9 +103,7 @@ def test_a_shadow_reports_where_it_disagrees_and_the_line_teaches_from_its_own_w
     with line:
         now = line.wait_for(lambda now: now.shadow["live"] + now.shadow["shadow"] > 0, limit_s=150)
         assert now.shadow["lines"] and not now.shadow_error
-        done = line.command(
-            "teach-live", "line.toml", "--metres", 1, "-o", "new.flawline", "--set", "steps=1", "--json"
-        )
+        done = line.command("teach-live", "line.toml", "--metres", 1, "-o", "new.flawline", "--set", QUICKEST, "--json")
         assert done.returncode == 0, done.stderr
         _, summary = line.stop()
     assert json.loads(done.stdout.splitlines()[-1])["model"] == "new.flawline"

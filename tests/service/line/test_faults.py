@@ -28,10 +28,15 @@ def test_a_strip_that_crashes_workers_is_given_up(tmp_path):
     assert result.lines_lost >= 256 and "no worker" in result.signal
 
 
-@pytest.mark.parametrize("fault", [faults.full_disk, faults.read_only_disk])
+@pytest.mark.parametrize("fault", [faults.full_disk, faults.disk_refuses_writes])
 def test_a_bad_disk_is_a_fault_that_stops_no_inspection_and_loses_no_record(tmp_path, fault):
     result = fault(tmp_path)
     assert "store" in result.signal and result.lines_lost == 0
+
+
+def test_a_line_does_not_start_on_a_read_only_disk(tmp_path):
+    done = faults.start_on_a_read_only_disk(tmp_path)
+    assert done.returncode == 1 and "rights and free space" in done.stderr, done.stderr
 
 
 @pytest.mark.parametrize("fault", [faults.plc_goes_away, faults.clock_jumps, faults.second_instance, faults.flood])

@@ -128,7 +128,7 @@ def test_mangled_configs_are_read_or_refused():
         "1e400",
         "true",
         "[[1]]",
-        '"~nobody-here/a"',
+        '"~no-one/a"',
         '"\\u0000"',
         "2020-01-01",
         "[{a=1}]",

@@ -73,6 +73,13 @@ def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     assert (tmp_path / FILE_NAME).read_bytes() == b"not a database" * 100
 
 
+def test_a_reader_does_not_set_up_the_database_that_the_line_is_creating(tmp_path):
+    (tmp_path / FILE_NAME).touch()
+    with pytest.raises(LineError, match="no roll database yet"):
+        open_database(tmp_path)
+    assert not (tmp_path / FILE_NAME).stat().st_size
+
+
 def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_path):
     with closing(Store(tmp_path, ROOMY)) as store:
         rolls = [Roll(number, "", "", 0.0, 0.0, ended_at=1.0 if number < 3 else None) for number in (1, 2, 3)]
@@ -81,6 +88,7 @@ def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_
         records_gb = (tmp_path / FILE_NAME).stat().st_size / 1e9
         with database:
             database.executemany("INSERT INTO pictures VALUES (?, ?)", [(n, bytes(1000)) for n in range(1000)])
+            database.execute("INSERT INTO reviews VALUES (1, 0, 1, 0, 'confirmed', 'spot', '')")
 
         def after(max_gb):
             refusal = make_room(database, tmp_path, Storage(max_gb=max_gb, min_free_gb=0))
@@ -88,7 +96,7 @@ def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_
             return refusal, pictures, [row[0] for row in database.execute("SELECT DISTINCT roll_id FROM defects")]
 
         refusal, pictures, kept = after(records_gb + 0.0006)
-        assert (refusal, kept, pictures[-1]) == ("", [1, 2, 3], 999) and len(pictures) < 1000
+        assert (refusal, kept, pictures[0], pictures[-1]) == ("", [1, 2, 3], 0, 999) and 1 not in pictures
         assert after(records_gb * 0.9) == ("", [], [2, 3])
         refusal, _, kept = after(1e-6)
         assert "max_gb" in refusal and kept == [3]
