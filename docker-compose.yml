@@ -48,19 +48,15 @@ services:
     <<: *confined
     image: prom/prometheus:v3.5.0
     user: "65534:65534"
-    group_add: ["10001"]
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
       - --storage.tsdb.retention.time=1y
       - --storage.tsdb.retention.size=10GB
       - --web.external-url=http://127.0.0.1:9090
-    depends_on:
-      secrets: { condition: service_completed_successfully }
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
-      - line-secrets:/secrets/line:ro
       - prometheus:/prometheus
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes each secret that does not exist yet. Prometheus and Grafana read theirs through the group.
+# Makes each secret that does not exist yet. Grafana reads its own through the group.
 set -eu
 umask 027
 for secret in /secrets/line/password /secrets/grafana/password /secrets/grafana/key; do

@@ -8,7 +8,7 @@ groups:
         labels: { severity: critical, team: maintenance }
         annotations:
           summary: "{{ $labels.line }} does not answer."
-          description: Check its computer, its network and its password.
+          description: Check its computer, its service and its network.
 
       - alert: NotInspecting
         expr: flawline_inspection_ok == 0

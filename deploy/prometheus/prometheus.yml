@@ -11,9 +11,6 @@ alerting:
 
 scrape_configs:
   - job_name: flawline
-    basic_auth:
-      username: operator
-      password_file: /secrets/line/password
     file_sd_configs:
       - files: [lines.yml]
     # A target that lacks the label `line` or `page` gets it from its address.

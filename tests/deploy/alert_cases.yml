@@ -17,7 +17,7 @@ tests:
           - exp_labels: { job: flawline, line: bad, severity: critical, team: maintenance }
             exp_annotations:
               summary: bad does not answer.
-              description: Check its computer, its network and its password.
+              description: Check its computer, its service and its network.
 
   - name: a blind line whose fault changes
     interval: 1m

@@ -121,9 +121,9 @@ def test_alerts_read_only_metrics_that_the_line_gives():
         assert slowly(lambda name=name: series(name)), name
 
 
-def test_metrics_follow_prometheus_conventions_and_the_manual_lists_them(stack):
+def test_metrics_follow_prometheus_conventions_and_the_manual_lists_them():
     slowly(lambda: series("flawline_roll_points"))
-    text = web.get(f"{LINE}/metrics", auth=login(stack)).raise_for_status().text
+    text = web.get(f"{LINE}/metrics").raise_for_status().text
     lint = subprocess.run([need_program("promtool"), "check", "metrics"], input=text, capture_output=True, text=True)
     assert (lint.returncode, lint.stderr) == (0, "")
     table = (ROOT / "docs/monitoring.md").read_text().partition("| Group |")[2].partition("\n\n")[0]
@@ -134,7 +134,7 @@ def test_metrics_follow_prometheus_conventions_and_the_manual_lists_them(stack):
 def test_secrets_are_made_once_and_reach_only_their_services(stack):
     environment = stack.services["grafana"]["environment"]
     readers = [("grafana", path) for key, path in environment.items() if key.endswith("__FILE")]
-    readers += [("prometheus", "/secrets/line/password")]
+    readers += [("line", "/secrets/line/password")]
     secrets = [stack.run(name, "cat", path).stdout for name, path in readers]
     assert len(set(secrets)) == 3
     assert min(map(len, secrets)) > 20
