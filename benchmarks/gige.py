@@ -8,14 +8,19 @@ Times are as mbpoll sees them. Needs root and ../shared. Without a model of aite
 import os
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
+from flawline_drivers.camera.genicam.producers import find_producers, search
+from flawline_drivers.camera.settings import GenicamSettings
 from flawline_models.images import find_images, read_images
 from flawline_models.loading import teach
 from flawline_models.strips import Pixels
+from tests.drivers.camera_bench import opened
 from tests.drivers.gige_rig import RigCamera, is_isolated, isolated_command
 from tests.needs import need_shared
 from tests.service import gige_line as events
@@ -69,6 +74,32 @@ def stream(folder: Path, model: bytes, line_rate_hz: int, loss: float) -> None:
     print(f"  {fates}; {summary['defects']} defects, seams included; latency {summary['latency_ms']} ms")
 
 
+def reading_cost(folder: Path, line_rate_hz: int, seconds: float = 2) -> None:
+    """The reading thread's CPU time, beside harvesters' own loop of fetch and copy on the same stream."""
+
+    def share_of_a_core(read: Callable[[], object]) -> float:
+        read()
+        end_s, start_cpu_s = time.monotonic() + seconds, time.thread_time()
+        while time.monotonic() < end_s:
+            read()
+        return (time.thread_time() - start_cpu_s) / seconds
+
+    def fetch() -> None:
+        if buffer := acquirer.try_fetch(timeout=0.1):
+            with buffer:
+                buffer.payload.components[0].data.copy()
+
+    features = ({"Width": WIDTH_PX, "GevSCPSPacketSize": 8000, "AcquisitionLineRate": line_rate_hz},)
+    with RigCamera(folder, strips("test/good")[0]) as rig:
+        rig.weave(line_rate_hz)
+        with opened(GenicamSettings(features=features)) as camera:
+            ours = share_of_a_core(lambda: camera.read(0.1))
+        with search(find_producers(None)) as harvester, harvester.create() as acquirer:
+            acquirer.start()
+            theirs = share_of_a_core(fetch)
+    print(f"Reading {line_rate_hz} lines/s takes {ours:.1%} of a core, {ours / theirs:.2f} × plain harvesters")
+
+
 def main() -> None:
     if not is_isolated():
         command = isolated_command("-m", "benchmarks.gige", *sys.argv[1:])
@@ -79,6 +110,8 @@ def main() -> None:
         model = teach(strips("train/good"), settings={"steps": 150}).to_bytes()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        for line_rate_hz in (LOOM_RATE_HZ, 24_000):
+            reading_cost(folder / "cost", line_rate_hz)
         loom(folder / "loom", model)
         for triggered in (True, False):
             faults(folder / f"faults-{triggered}", model, triggered=triggered)

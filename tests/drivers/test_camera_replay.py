@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -117,6 +118,12 @@ def test_a_recording_is_lossless(tmp_path, shape, kind, top):
     pixels = np.random.default_rng(0).integers(0, top, shape, kind)
     (frame,) = to_the_end(record(tmp_path, [Frame(pixels, 0)]))
     assert np.array_equal(frame.pixels, pixels)
+
+
+def test_a_recording_that_saw_nothing_leaves_its_folder_empty(tmp_path):
+    with closing(Recorder(tmp_path, ReplaySettings(path=tmp_path))) as recorder:
+        recorder.add(Lost(8, "lost frame"))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_strip_removed_from_a_recording_plays_as_a_gap(tmp_path):

@@ -14,8 +14,10 @@ from flawline_drivers.camera.settings import ReplaySettings, SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_drivers.camera.snapshot import take_readings
 from flawline_models.images import find_images, read_image, write_image
-from tests.drivers.camera_bench import VIKY, to_the_end
+from tests.drivers.camera_bench import VIKY, length, to_the_end
+from tests.drivers.light_simulators import Sa
 from tests.needs import FLAWLINE, ROOT
+from tests.service.running import RunningLine, simulated_web
 
 SIMULATED = 'driver = "simulated"\nwidth_px = 512\ndefects_per_m = 0\n'
 WEB = SimulatedWeb(SimulatedSettings(width_px=512, defects_per_m=0))
@@ -60,13 +62,36 @@ def test_readings_follow_light_and_focus():
     assert right < left / 2
 
 
-def test_a_recording_is_taught_from_and_replayed(tmp_path):
-    config = line(tmp_path, SIMULATED)
-    assert "3075 lines" in flawline("record", config, "-o", tmp_path / "good", "--metres", "0.615")
-    frames = to_the_end(ReplaySettings(path=tmp_path / "good"))
-    assert np.allclose(np.concatenate([frame.pixels for frame in frames]), WEB.lines(0, 3075), rtol=0, atol=1)
-    assert "not empty" in flawline("record", config, "-o", tmp_path / "good", status=1)
-    flawline("teach", tmp_path / "good", "-o", tmp_path / "model.flawline", "--method", "texture", "--set", "steps=10")
+def test_the_recording_that_init_suggests_is_read_as_pictures_and_as_a_web(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = next(row.split()[1:] for row in flawline("init").splitlines() if "flawline record" in row)
+    assert "1.00 m, 5000 lines" in flawline(*command)
+    events = to_the_end(ReplaySettings(path=tmp_path / "good"))
+    assert sum(map(length, events)) == 5000
+    replayed = np.concatenate([event.pixels for event in events if isinstance(event, Frame)])
+    assert np.array_equal(replayed, np.concatenate([read_image(file) for file in find_images(tmp_path / "good")]))
+    scanned = SimulatedWeb(load_config(tmp_path / "line.toml").cameras[0]).lines(0, 30)
+    assert np.allclose(replayed[:30], scanned, rtol=0, atol=1)
+    assert "not empty" in flawline(*command, status=1)
+
+
+def test_a_running_line_lends_its_pictures_but_not_its_camera(tmp_path):
+    with RunningLine(tmp_path, {"line_rate_hz": 1000, "defects_per_m": 0}) as running:
+        start_mm = running.wait_ok().position_mm
+        flawline("record", running.path, "-o", tmp_path / "good", "--metres", "0.1")
+        assert "is running" in flawline("snap", running.path, "--raw", "-o", tmp_path / "snap.png", status=1)
+        _, summary = running.stop()
+    assert summary["lines_not_inspected"] == 0
+    web, events = (
+        simulated_web(defects_per_m=0).lines(0, summary["lines"]),
+        to_the_end(ReplaySettings(path=tmp_path / "good")),
+    )
+    assert sum(map(length, events)) == 500
+    first = abs(web.astype(int) - events[0].pixels[0]).sum(axis=1).argmin()
+    assert first >= start_mm / 0.2
+    for event in events:
+        assert not isinstance(event, Frame) or np.allclose(event.pixels, web[first : first + length(event)], atol=1)
+        first += length(event)
 
 
 def test_ctrl_c_keeps_what_was_recorded(tmp_path):
@@ -81,14 +106,29 @@ def test_ctrl_c_keeps_what_was_recorded(tmp_path):
 
 
 def test_flat_field_takes_the_falloff_out(tmp_path):
-    white = np.tile(200 * (1 - 0.4 * np.linspace(-1, 1, 512) ** 2), (600, 1)).astype(np.uint8)
+    white = np.tile(50_000 * (1 - 0.4 * np.linspace(-1, 1, 512) ** 2), (600, 1)).astype(np.uint16)
     write_image(tmp_path / "white.png", white)
-    write_image(tmp_path / "dark.png", np.full_like(white, 2))
+    write_image(tmp_path / "dark.png", np.full_like(white, 600))  # not to be taken for 12-bit data
     config = line(tmp_path, 'driver = "replay"\npath = "white.png"\nflat_field = "flat.json"')
     assert "Cap the lens." in flawline("flat-field", config, "-o", tmp_path / "flat.json", status=1, typed="\n\n")
     flawline("flat-field", config, "-o", tmp_path / "flat.json", "--dark", tmp_path / "dark.png", typed="\n")
+    assert json.loads((tmp_path / "flat.json").read_text())["dark"] == pytest.approx([600 / 65535] * 512, rel=1e-3)
     config = line(tmp_path, SIMULATED + 'falloff = 0.4\nflat_field = "flat.json"')
-    assert json.loads(flawline("snap", config, "-o", tmp_path / "snap.png", "--json"))["evenness"] > 0.94
+    snap = ("snap", config, "-o", tmp_path / "snap.png", "--json")
+    assert json.loads(flawline(*snap))["evenness"] > 0.94 > 0.7 > json.loads(flawline(*snap, "--raw"))["evenness"]
+
+
+def test_a_recording_is_made_under_its_articles_light_or_not_at_all(tmp_path):
+    controller = Sa(tmp_path / "port")
+    light = f'driver = "sa"\nport = "{controller.port}"\nsegments = [{{ name = "low", channel = 1, angle_deg = 60 }}]'
+    articles = "[articles.twill]\nlight = { low = 20 }\n[articles.satin]\nlight = { low = 80 }"
+    record = ("record", line(tmp_path, f"{SIMULATED}[[lights]]\n{light}\n{articles}"), "--metres", "0.01", "-o")
+    flawline(*record, tmp_path / "satin", "--article", "satin")
+    assert controller.percent(1) == 80
+    controller.spoil = lambda reply: b""
+    assert "does not answer" in flawline(*record, tmp_path / "twill", status=1)
+    assert not (tmp_path / "twill").exists()
+    controller.unplug()
 
 
 @pytest.mark.parametrize("name", ["standard", "basler-racer", "teledyne-linea"])

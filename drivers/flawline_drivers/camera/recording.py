@@ -70,6 +70,8 @@ class Recorder:
         with self._index, self._writers:
             self._cut(break_after=False)
             self._list_written(leave=0)
+        if self.lines == self.lines_lost:  # nothing was seen, so the folder is free for another try
+            (self._folder / INDEX).unlink()
 
     def _row(self, first: int, lines: int, **rest: str | bool) -> Row:
         return Row.model_validate(
@@ -113,8 +115,15 @@ def read_index(folder: Path) -> tuple[Header, list[Row]]:
 
 
 def read_strip(path: Path, lines: int) -> Pixels:
-    """Exactly the pixels that were recorded: unlike a loose picture, a dark or colourless strip is not converted."""
-    pixels = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    pixels = read_as_stored(path)
     if pixels is None or len(pixels) != lines:
         raise SetupError("path", f"{path} is not the strip that was recorded. Remove it, and it plays as a gap.")
+    return pixels
+
+
+def read_as_stored(path: Path) -> Pixels | None:
+    """Exactly what a camera gave: unlike a loose picture, a dark or colourless one is not converted."""
+    pixels = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        return None
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else pixels  # type: ignore[return-value]

@@ -17,28 +17,31 @@ def flat_field(
     line: LineFile,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The calibration to write, as JSON.")],
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Which camera, if not the first.")] = None,
-    dark: Annotated[Path | None, typer.Option(metavar="PICTURE", help="Use this, taken with the lens capped.")] = None,
-    white: Annotated[Path | None, typer.Option(metavar="PICTURE", help="Use this, of a plain white target.")] = None,
+    dark: Annotated[Path | None, typer.Option(metavar="PICTURE", help="A `snap --raw`, lens capped.")] = None,
+    white: Annotated[Path | None, typer.Option(metavar="PICTURE", help="A `snap --raw` of plain white.")] = None,
 ) -> None:
     """Calibrate each column against dark and white, to even out the sensor and the light's falloff."""
+    from flawline.commissioning import need_stopped_line, watched_station
     from flawline.config import load_config
-    from flawline.devices import camera_index, open_station
+    from flawline.devices import camera_index
     from flawline.errors import LineError
     from flawline_drivers.camera.base import Pixels
     from flawline_drivers.camera.flat_field import FlatField
+    from flawline_drivers.camera.recording import read_as_stored
     from flawline_drivers.camera.snapshot import take_picture
     from flawline_drivers.errors import SetupError
-    from flawline_models.images import read_image
 
     config = load_config(line)
     name = config.cameras[camera_index(config, camera)].name
-    uncorrected = tuple(settings.model_copy(update={"flat_field": None}) for settings in config.cameras)
 
     def picture(saved: Path | None, instruction: str) -> Pixels:
         if saved:
-            return read_image(saved)
+            if (pixels := read_as_stored(saved)) is None:
+                raise LineError(f"{saved}: this is not a picture that can be read. Take it with `flawline snap --raw`.")
+            return pixels
+        need_stopped_line(config)
         typer.prompt(f"{instruction}, then press Enter", default="", show_default=False, err=True)
-        with open_station(config.model_copy(update={"cameras": uncorrected}), name) as station:
+        with watched_station(config, name, raw=True) as station:
             return take_picture(station.camera, _LINES)
 
     capped = picture(dark, "Cap the lens")

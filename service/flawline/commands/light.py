@@ -29,8 +29,9 @@ def tune(
     """Find the levels that show a defect best, on a sample that keeps passing the camera."""
     import json
 
+    from flawline.commissioning import lit_station, need_stopped_line
     from flawline.config import load_config
-    from flawline.devices import camera_index, open_station
+    from flawline.devices import camera_index
     from flawline.errors import LineError
     from flawline.terminal import console
     from flawline_drivers.lighting.tuning import PLAIN_CONTRAST, Sample, Trial, Tuner
@@ -39,12 +40,11 @@ def tune(
     settings = config.cameras[camera_index(config, camera)]
     if not (rig := config.light(settings.name)):
         raise LineError(f"{line_file}: camera '{settings.name}' has no light. Add a [[lights]] table for it.")
+    need_stopped_line(config)
 
     def photograph(levels: dict[str, float], lines: int) -> "Pixels":
         # A camera opened after the light is set has no frames of the light before in its buffers.
-        with open_station(config, camera, levels=levels) as station:
-            assert station.rig
-            station.rig.maintain(time.monotonic())
+        with lit_station(config, camera, levels) as station:
             return _unbroken_picture(station.camera, lines)
 
     def show(trial: Trial) -> None:

@@ -15,6 +15,7 @@ def record(
     line: LineFile,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new or empty folder.")],
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Which camera, if not the first.")] = None,
+    article: Annotated[str | None, typer.Option(metavar="NAME", help="Whose light, if not the first's.")] = None,
     metres: Annotated[float, typer.Option(help="How much web. Ctrl-C ends it sooner.", callback=positive)] = 5.0,
 ) -> None:
     """Save the web as lossless strips with their positions, for `teach` and the replay driver."""
@@ -23,16 +24,18 @@ def record(
     from contextlib import closing
     from dataclasses import replace
 
+    from flawline.commissioning import watched_station
     from flawline.config import load_config
-    from flawline.devices import open_station
     from flawline.errors import LineError
     from flawline.terminal import console, progress_bars
     from flawline_drivers.camera.base import End, Frame, Lost
     from flawline_drivers.camera.recording import Recorder
 
+    if output.is_file():
+        raise LineError(f"{output}: this is a file. Give a new or empty folder.")
     if output.exists() and any(not file.name.startswith(".") for file in output.iterdir()):
         raise LineError(f"{output}: this folder is not empty. Give a new one, so that nothing is mixed or overwritten.")
-    with open_station(load_config(line), camera) as station, progress_bars() as progress:
+    with watched_station(load_config(line), camera, article) as station, progress_bars() as progress:
         stop = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())

@@ -15,14 +15,16 @@ def snap(
     line: LineFile,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .png or .tif.")] = Path("snap.png"),
     camera: Annotated[str | None, typer.Option(metavar="NAME", help="Which camera, if not the first.")] = None,
+    article: Annotated[str | None, typer.Option(metavar="NAME", help="Whose light, if not the first's.")] = None,
     lines: Annotated[int, typer.Option(min=1, max=16384, help="The picture's length.")] = 512,
+    raw: Annotated[bool, typer.Option("--raw", help="Leave out the flat-field correction.")] = False,
     as_json: Json = False,
 ) -> None:
     """Save one picture, and read its exposure, saturation and focus."""
     from dataclasses import asdict
 
+    from flawline.commissioning import watched_station
     from flawline.config import load_config
-    from flawline.devices import open_station
     from flawline.errors import LineError
     from flawline.terminal import print_json
     from flawline_drivers.camera.snapshot import take_picture, take_readings
@@ -30,7 +32,7 @@ def snap(
 
     if output.suffix.lower() not in (".png", ".tif", ".tiff"):
         raise LineError(f"{output}: give the picture a name that ends in .png or .tif.")
-    with open_station(load_config(line), camera) as station:
+    with watched_station(load_config(line), camera, article, raw=raw) as station:
         pixels = take_picture(station.camera, lines)
     write_image(output, pixels)
     readings = take_readings(pixels)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -74,8 +75,9 @@ def optional(module: Any, name: str, default: Any) -> Any:
 
 
 def reason(error: Exception) -> str:
-    """GenICam's message, without the place in its source."""
-    return str(error).split(" : ")[0].strip().rstrip(".")
+    """The producer's own words, or else GenICam's without the place in its source."""
+    quoted = re.search(r"\(Message from the source: (.+)\) \(ID: ", str(error))
+    return (quoted[1] if quoted else str(error).split(" : ")[0]).strip().rstrip(".")
 
 
 @contextmanager
