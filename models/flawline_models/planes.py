@@ -25,22 +25,24 @@ def shrink(plane: Any, rows: int, columns: int | None = None) -> Floats:
     while min(rows, columns) > 1:  # OpenCV halves much faster than it takes any other mean.
         plane = cv2.resize(plane, (plane.shape[1] // 2, len(plane) // 2), interpolation=cv2.INTER_AREA)
         rows, columns = rows // 2, columns // 2
-    small: Any = cv2.resize(plane, (plane.shape[1] // columns, len(plane) // rows), interpolation=cv2.INTER_AREA)
-    return small  # type: ignore[no-any-return]
+    if rows * columns > 1:
+        plane = cv2.resize(plane, (plane.shape[1] // columns, len(plane) // rows), interpolation=cv2.INTER_AREA)
+    return plane  # type: ignore[no-any-return]
 
 
 def enlarge(plane: Floats, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Floats:
     return cv2.resize(plane, (shape[1], shape[0]), interpolation=interpolation)  # type: ignore[return-value]
 
 
-def blur(plane: Floats, sigma: float, reach: int) -> Floats:
-    return cv2.GaussianBlur(plane, (2 * reach + 1, 2 * reach + 1), sigma)  # type: ignore[return-value]
+def blur(plane: Floats, sigma: float, reach: int, border: int = cv2.BORDER_REFLECT_101) -> Floats:
+    return cv2.GaussianBlur(plane, (2 * reach + 1, 2 * reach + 1), sigma, borderType=border)  # type: ignore[return-value]
 
 
 def usual(plane: Floats, weights: Floats, rows: int, columns: int, first_row: int) -> Floats:
     """For each block of cells, the median of the weighted means of the 5×5 blocks around it.
 
-    Blocks with no weight count as very high and very low in turn, so they cancel. `first_row` counts from the break.
+    Blocks with no weight count as very high and very low in turn, so they cancel; where all are such, the result is 0.
+    `first_row` counts from the break.
     """
     shares = shrink(weights, rows, columns)
     means = shrink(plane * weights, rows, columns) / np.maximum(shares, np.float32(1e-6))

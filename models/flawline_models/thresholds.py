@@ -13,7 +13,7 @@ TILE_PX = 128
 
 _MIN_TILES = 4
 _ENOUGH_TILES = 200
-_MARGIN = 1.1
+_MARGIN = 1.3
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Peaks:
         tiles_per_alarm = channels * 100 / false_alarms_per_100_m2 / (self.area_m2(scale) / tiles)
         tail = np.sqrt(middle + spread * np.log(max(1.0, tiles_per_alarm * np.log(2))))
         unnoticed = min(tiles // 2, int(max(np.sqrt(tiles) / 3, tiles * channels / tiles_per_alarm)))
-        oddness = (self.values / np.where(tail > 0, tail, np.inf)).max(1)
-        limits = np.maximum(tail, _MARGIN * self.values[oddness.argsort()[: tiles - unnoticed]].max(0))
+        limits = np.maximum(tail, _MARGIN * np.sort(self.values, 0)[-1 - unnoticed])
         # A channel that never stirred, such as colour on grey pictures, has nothing to go by.
         return np.where(limits > 0, limits, np.inf).astype(np.float32)
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from flawline_models.bilateral.mappers import FilterMapper, GrainMapper
 from flawline_models.mapped import (
     Budget,
     MappedDetector,
-    Mapper,
     all_strips,
     good_maps,
     pick_sample,
@@ -35,7 +35,7 @@ def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: 
     material, mapper, budget = learn_material(images), _mapper(settings), settings.false_alarms_per_100_m2
     strips = all_strips(images, mapper.reach_lines)
     peaks = tile_peaks(good_maps(mapper, material, strips, progress), mapper.cell_px)
-    thresholds = peaks.thresholds(budget, scale)
+    thresholds = np.maximum(peaks.thresholds(budget, scale), np.array(mapper.least_thresholds, np.float32))
     parts = stored(material, thresholds, {"settings": settings.model_dump()})
     return Lesson(parts, pick_sample(strips, material), peaks.report(thresholds, budget, scale))
 
@@ -44,5 +44,5 @@ def load_detector(parts: Parts, runtime: Runtime) -> MappedDetector:
     return MappedDetector(_mapper(Settings(**parts.values["settings"])), parts, runtime)
 
 
-def _mapper(settings: Settings) -> Mapper:
+def _mapper(settings: Settings) -> FilterMapper | GrainMapper:
     return (FilterMapper if settings.form == "paper" else GrainMapper)(settings.sigma_px, settings.sigma_level)

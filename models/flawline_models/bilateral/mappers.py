@@ -25,6 +25,8 @@ _STRONGEST_GRAIN = 4.0
 """Lines are sought in a picture clipped to this, so that dust weighs little."""
 _FAINTEST = 0.02
 """However smooth the leather, a spot is measured against this share of its level too."""
+_SHEEN = 0.04
+"""A hide never lies flat, so soft changes up to this share of its level are no stain, whatever the lesson showed."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class FilterMapper:
     sigma_level: float
     cell_px = CELL_PX
     reach_lines = 128
+    least_thresholds = (_SHEEN, _SHEEN)
 
     def maps(self, pixels: Pixels, judged: Flags, first_line: int) -> Floats:
         filtered = bilateral_filter(to_8_bit(to_grey(pixels)), self.sigma_px, self.sigma_level)
@@ -49,13 +52,14 @@ class GrainMapper:
     """The filter works in units of the local grain, and sums along lines find what is too faint for it to keep.
 
     The channels: light and dark spots; light and dark lines, then rough ones, in three widths each;
-    light and dark stains; and patches of another colour.
+    wrinkles, which are wide, dark and rough; light and dark stains; and patches of another colour.
     """
 
     sigma_px: float
     sigma_level: float
     cell_px = CELL_PX
     reach_lines = 128
+    least_thresholds = (0,) * 12 + (1, 1, 1)
 
     def maps(self, pixels: Pixels, judged: Flags, first_line: int) -> Floats:
         grey = levels(to_grey(pixels), _STEP_PX)
@@ -76,12 +80,13 @@ class GrainMapper:
             self.sigma_px / _BIN_PX,
             self.sigma_level,
         )
-        unit = grain + _FAINTEST * level
-        spots = blur((kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * unit), 1, 2)
+        spots = blur((kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * (grain + _FAINTEST * level)), 1, 2)
         channels = [spots, -spots]
-        channels += _lines(np.clip(detail, -_STRONGEST_GRAIN, _STRONGEST_GRAIN), weights, first)
-        channels += _lines(np.minimum(roughness, 2), weights, first)[::2]
-        channels += _patches(pixels, plane, unit, weights, first)
+        detail, roughness = np.clip(detail, -_STRONGEST_GRAIN, _STRONGEST_GRAIN), np.minimum(roughness, 2)
+        channels += _lines(detail, weights, first)
+        channels += _lines(roughness, weights, first)[::2]
+        channels += _lines(2 * roughness - detail, weights, first, (4,))[:1]
+        channels += _patches(pixels, plane, _SHEEN * level + grain / 3, weights, first)
         maps = np.empty((len(channels), len(plane) // 2, plane.shape[1] // 2), np.float32)
         for channel, out in zip(channels, maps, strict=True):
             cv2.resize(_highest(channel) if channel.shape == plane.shape else channel, out.shape[::-1], out)
@@ -100,13 +105,15 @@ def _highest(plane: Floats) -> Floats:
     return np.maximum(rows[:, ::2], rows[:, 1::2])
 
 
-def _lines(plane: Floats, weights: Floats, first: int) -> list[Floats]:
+def _lines(plane: Floats, weights: Floats, first: int, sizes: tuple[int, ...] = (1, 2, 4)) -> list[Floats]:
+    """Light and dark lines of each size of cell, against the usual strength of ridges of that size."""
     channels: list[Floats] = []
-    for size in (1, 2, 4):
-        ridges = (blur(plane, 0.6, 1) - blur(plane, 2.5, 3)) * weights
-        spread = usual(np.abs(ridges), weights, _BLOCK[0] // size, _BLOCK[1] // size, first // size)
-        channels += list(strongest_lines(ridges) / enlarge(spread + np.float32(0.01), plane.shape, cv2.INTER_NEAREST))
-        plane, weights = shrink(plane, 2), shrink(weights, 2)
+    for size in sizes:
+        small, shares = shrink(plane, size), shrink(weights, size)
+        # A mirrored border would double the grain there into a line.
+        ridges = (blur(small, 0.6, 1, cv2.BORDER_CONSTANT) - blur(small, 2.5, 3, cv2.BORDER_CONSTANT)) * shares
+        spread = usual(np.abs(ridges), shares, _BLOCK[0] // size, _BLOCK[1] // size, first // size)
+        channels += list(strongest_lines(ridges) / enlarge(spread + np.float32(0.01), small.shape, cv2.INTER_NEAREST))
     return channels
 
 

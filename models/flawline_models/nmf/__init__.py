@@ -28,7 +28,7 @@ class RebuildDetector(MappedDetector):
     """Its boxes are tight, while its map gives the method's verdict on each block: the highest score within it."""
 
     def __init__(self, parts: Parts, runtime: Runtime) -> None:
-        arrays = (parts.arrays[name] for name in ("basis", "centres", "patches", "trust"))
+        arrays = (parts.arrays[name] for name in ("basis", "centres", "patches", "trust", "furthest"))
         super().__init__(RebuildMapper(*arrays), parts, runtime)
         self._block = [side // -(-side // BAND_LINES) for side in parts.values["block_px"]]
 

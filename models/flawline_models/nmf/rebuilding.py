@@ -24,6 +24,8 @@ _STEP = PATCH // 2
 _WINDOW = np.outer(*[np.sin(np.pi * (np.arange(PATCH) + 0.5) / PATCH) ** 2] * 2).astype(np.float32).reshape(-1)
 _LINE = np.full(13, 1 / 13, np.float32)
 _POINT = np.ones(1, np.float32)
+_PLAIN = 9.0
+"""A misfit counts for no more than this in the wide channels, which would smear a strong defect far beyond itself."""
 
 
 def cell_planes(pixels: Pixels, colour: bool) -> list[Floats]:
@@ -53,9 +55,11 @@ class RebuildMapper:
     centres: Floats
     """The coefficients of the good patches that stand for all."""
     patches: Floats
-    """Those patches in each plane, with no mean and in units of the grey deviation."""
+    """Those patches in each plane, less the cloth's mean and in units of its grey deviation."""
     trust: Floats
     """For each of their cells, one over the deviation of the good patches that they stand for."""
+    furthest: Floats
+    """One number: few good patches' coefficients lie further than this from the nearest centre, squared."""
     cell_px = CELL_PX
     reach_lines = 160
 
@@ -64,11 +68,13 @@ class RebuildMapper:
         if min(judged.shape) < PATCH:
             return maps + np.float32(np.nan)
         (misfit, *tints), covered = self._misfits(cell_planes(pixels, len(self.patches) > 1), judged, first_line)
-        maps[0], maps[4] = blur(misfit, 0.7, 2), blur(misfit, 3, 6)
+        maps[0] = blur(misfit, 0.7, 2)
+        np.clip(misfit, -_PLAIN, _PLAIN, out=misfit)
+        maps[4] = blur(misfit, 3, 6)
         maps[1], maps[5] = -maps[0], -maps[4]
         fine = misfit - blur(misfit, 2, 4)
         maps[2], maps[3] = (np.abs(cv2.sepFilter2D(fine, -1, *way)) for way in ((_LINE, _POINT), (_POINT, _LINE)))
-        maps[6] = np.sqrt(blur(fine * fine, 2, 4))
+        maps[6] = np.sqrt(blur(fine * fine, 4, 8))
         if tints:
             maps[7] = np.hypot(blur(tints[0], 2, 4), blur(tints[1], 2, 4))
         maps[0, ~covered] = np.nan
@@ -80,9 +86,10 @@ class RebuildMapper:
         square = np.ones((PATCH, PATCH), np.uint8)
         whole = cv2.erode(judged.view(np.uint8), square, anchor=(0, 0))[np.ix_(tops, lefts)].astype(np.float32)
         labels, gains = np.empty(whole.shape, np.intp), np.empty(whole.shape, np.float32)
-        means = np.empty((len(planes), *whole.shape), np.float32)
+        means, sound = np.empty((len(planes), *whole.shape), np.float32), whole.copy()
         windows = [sliding_window_view(plane, (PATCH, PATCH)) for plane in planes]
-        half_squares = np.square(self.centres).sum(1) / 2
+        half_squares, shapes = np.square(self.centres).sum(1) / 2, self.patches[0] @ self.basis
+        shapes /= np.square(shapes).sum(1, keepdims=True) + np.float32(1e-3)
         # Row by row, so that BLAS sees the same shapes, and so rounds the same, however long the strip is.
         for row, top in enumerate(tops):
             for mean, window in zip(means[1:], windows[1:], strict=True):
@@ -92,25 +99,32 @@ class RebuildMapper:
             grey -= means[0, row, :, None]
             deviations = np.sqrt(np.einsum("ij,ij->i", grey, grey) / PATCH**2) + FLAT
             coefficients = grey @ self.basis
-            labels[row] = label = nearest(coefficients / deviations[:, None], self.centres, half_squares)
-            gains[row] = np.einsum("ij,ij->i", coefficients, self.centres[label]) / (2 * half_squares[label] + 1e-3)
-        gain = np.maximum(_around(gains, whole, first_line), FLAT)
+            scaled = coefficients / deviations[:, None]
+            labels[row] = label = nearest(scaled, self.centres, half_squares)
+            sound[row] *= np.square(scaled - self.centres[label]).sum(1) <= self.furthest
+            gains[row] = np.einsum("ij,ij->i", coefficients, shapes[label])
+        means -= gains * self.patches.mean(2)[: len(planes), labels]
+        gain = np.maximum(_around(gains, sound, whole, first_line), FLAT)
         misfits, weights = [], np.empty_like(planes[0])
         for plane, mean, patches, trust in zip(planes, means, self.patches, self.trust, strict=False):
             sums, weights[:] = np.zeros_like(plane), 0
-            level = _around(mean, whole, first_line)
+            level = _around(mean, sound, whole, first_line)
             _add_misfits(plane, tops, lefts, whole, labels, level, gain, patches, trust, _WINDOW, sums, weights)
             misfits.append(sums / (weights + np.float32(1e-12)))
         return misfits, weights > 0
 
 
-def _around(values: Floats, whole: Floats, first_line: int) -> Floats:
-    """The median over patches that do not overlap, so that a stain is compared with the cloth around it."""
-    out = np.empty_like(values)
+def _around(values: Floats, sound: Floats, whole: Floats, first_line: int) -> Floats:
+    """The median over patches that do not overlap, so that a stain is compared with the cloth around it.
+
+    Only sound patches count, where there are any: else a wide stain would make the cloth beside it look light.
+    """
+    out, first = np.empty_like(values), first_line // (PATCH * CELL_PX)
     for row in range(min(2, len(values))):
         for column in range(min(2, values.shape[1])):
             part: Any = np.s_[row::2, column::2]
-            out[part] = usual(values[part], whole[part], 1, 1, first_line // (PATCH * CELL_PX))
+            best, other = (usual(values[part], weights[part], 1, 1, first) for weights in (sound, whole))
+            out[part] = np.where(best != 0, best, other)
     return out
 
 

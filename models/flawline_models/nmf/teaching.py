@@ -21,7 +21,7 @@ from flawline_models.nmf import Settings, paper
 from flawline_models.nmf.grid import CELL_PX
 from flawline_models.nmf.rebuilding import FLAT, PATCH, RebuildMapper, cell_planes, nearest
 from flawline_models.nmf.repeat import block_side, find_repeat
-from flawline_models.planes import levels
+from flawline_models.planes import blur, levels
 from flawline_models.strips import BAND_LINES, Pixels, Strip
 
 _FOLDS = 4
@@ -128,14 +128,13 @@ def _fit_patches(pieces: Sequence[_Piece], colour: bool, random: np.random.Gener
     if samples.shape[1] < _MIN_SAMPLES:
         raise _too_little()
     samples = samples[:, random.permutation(samples.shape[1])]
-    raw = np.maximum(samples[0, :_BASIS_SAMPLES], 0)
-    samples -= samples.mean(2, keepdims=True)
-    samples /= samples[0].std(1, keepdims=True) + FLAT
+    raw = samples[0, :_BASIS_SAMPLES]
     factoring = NMF(_RANK, init="nndsvd", max_iter=40, tol=0, random_state=0).fit(raw - raw.min(1, keepdims=True))
     parts = factoring.components_ - factoring.components_.mean(1, keepdims=True)
     basis = np.linalg.qr(parts.T)[0].astype(np.float32)
     basis -= basis.mean(0)
-    coefficients, count = samples[0] @ basis, min(_CENTRES, samples.shape[1] // 40)
+    coefficients = samples[0] @ basis / (samples[0].std(1, keepdims=True) + np.float32(0.01))
+    count = min(_CENTRES, samples.shape[1] // 40)
     # The jitter keeps a pattern that repeats exactly, as a drawn one does, from having fewer patches than centres.
     start = coefficients + random.normal(0, 1e-2, coefficients.shape).astype(np.float32)
     centres = KMeans(count, init=start[:count], n_init=1, max_iter=5).fit(start).cluster_centers_
@@ -150,13 +149,13 @@ def _fit_patches(pieces: Sequence[_Piece], colour: bool, random: np.random.Gener
     variances = (variances + 5 * usual) / (sizes + 5)
     kept = (sizes[:, 0] >= 4) & (variances[0].mean(1) < 3 * usual[0, 0])
     trust = 1 / np.sqrt(variances[:, kept] + usual / 10)
-    return RebuildMapper(
-        basis, *(np.ascontiguousarray(a, np.float32) for a in (centres[kept], patches[:, kept], trust))
-    )
+    furthest = np.quantile(np.square(coefficients - centres[labels]).sum(1), [0.97])
+    arrays = (basis, centres[kept], patches[:, kept], trust, furthest)
+    return RebuildMapper(*(np.ascontiguousarray(array, np.float32) for array in arrays))
 
 
 def _samples(pieces: Sequence[_Piece], colour: bool, random: np.random.Generator) -> Iterator[Floats]:
-    """Whole patches in (plane, patch, cell), from every pixel's offset."""
+    """Whole patches in (plane, patch, cell), from every pixel's offset, less the light's slow changes."""
     side, area = PATCH * CELL_PX, sum(int(piece.judged.sum()) for piece in pieces)
     for piece in pieces:
         fits = cv2.erode(piece.judged.view(np.uint8), np.ones((side, side), np.uint8), anchor=(0, 0))
@@ -165,9 +164,21 @@ def _samples(pieces: Sequence[_Piece], colour: bool, random: np.random.Generator
         for offset in np.ndindex(CELL_PX, CELL_PX):
             rows, columns = (places[(places % CELL_PX == offset).all(1)] // CELL_PX).T
             if len(rows):
-                planes = cell_planes(np.ascontiguousarray(piece.pixels[offset[0] :, offset[1] :]), colour)
+                moved = slice(offset[0], None), slice(offset[1], None)
+                planes = cell_planes(np.ascontiguousarray(piece.pixels[moved]), colour)
+                planes = _evened(planes, piece.judged[moved][::CELL_PX, ::CELL_PX].astype(np.float32))
                 patches = [sliding_window_view(plane, (PATCH, PATCH))[rows, columns] for plane in planes]
                 yield np.stack(patches).reshape(len(planes), len(rows), -1)
+
+
+def _evened(planes: list[Floats], weights: Floats) -> list[Floats]:
+    def around(plane: Floats) -> Floats:
+        return blur(plane * weights, PATCH, 2 * PATCH) / shares
+
+    shares = blur(weights, PATCH, 2 * PATCH) + np.float32(1e-6)
+    planes = [plane - around(plane) for plane in planes]
+    deviation = np.sqrt(around(planes[0] * planes[0])) + FLAT
+    return [plane / deviation for plane in planes]
 
 
 def _too_little() -> InputError:
