@@ -14,6 +14,7 @@ from tests.needs import ROOT, need_program
 from tests.service.running import wait_until
 
 LINE = "http://127.0.0.1:9108"
+LEATHER_ONLY = "roll_hides"
 DASHBOARDS = {file.stem: json.loads(file.read_text()) for file in (ROOT / "deploy/grafana/dashboards").iterdir()}
 QUERIES = {
     (board, panel["title"], target["refId"]): target
@@ -113,11 +114,11 @@ def test_the_roll_map_link_leads_to_the_lines_page(stack, board):
     assert (page.status_code, page.headers["content-type"].partition(";")[0]) == (200, "text/html")
 
 
-def test_alerts_read_only_metrics_that_the_line_gives():
+def test_alerts_and_panels_read_only_metrics_that_the_line_gives():
     rules = [rule for group in prometheus("rules")["groups"] for rule in group["rules"]]
     assert rules
     assert not [rule["lastError"] for rule in rules if rule["health"] == "err"]
-    for name in set(re.findall(r"flawline_\w+", json.dumps(rules))):
+    for name in set(re.findall(r"flawline_\w+", json.dumps([rules, DASHBOARDS]))) - {f"flawline_{LEATHER_ONLY}"}:
         assert slowly(lambda name=name: series(name)), name
 
 
@@ -127,7 +128,7 @@ def test_metrics_follow_prometheus_conventions_and_the_manual_lists_them():
     lint = subprocess.run([need_program("promtool"), "check", "metrics"], input=text, capture_output=True, text=True)
     assert (lint.returncode, lint.stderr) == (0, "")
     table = (ROOT / "docs/monitoring.md").read_text().partition("| Group |")[2].partition("\n\n")[0]
-    given = {*re.findall(r"# TYPE flawline_(\w+)", text), "roll_hides"}
+    given = {*re.findall(r"# TYPE flawline_(\w+)", text), LEATHER_ONLY}
     assert set(re.findall(r"`(\w+)[`{]", table)) == given
 
 
