@@ -1,14 +1,15 @@
 """A camera in the hands of a command: the device itself while the line is stopped, or else the line's view of it."""
 
+import socket
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from flawline.client import LineSilent, ask
 from flawline.config import LineConfig
 from flawline.devices import Station, camera_index, open_station
 from flawline.errors import LineError
+from flawline.sockets import local_address
 from flawline.tapping import Piece, Tap, tap
 from flawline_drivers.camera.base import Frame, Lost
 
@@ -47,11 +48,9 @@ def need_stopped_line(config: LineConfig) -> None:
 
 
 def _is_running(config: LineConfig) -> bool:
-    try:
-        ask(config, timeout_s=0.3)
-    except LineSilent:
-        return False
-    return True
+    """Asking it would take a timeout, and a busy line could miss that."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(local_address(config, "alarm").replace("ipc://@", "\0")) == 0
 
 
 def _article_light(config: LineConfig, article: str | None) -> Mapping[str, float]:
