@@ -31,9 +31,12 @@ class Assessment:
         self.unit = UNITS[self.grading.units]
         article = config.catalogue.get(roll.article)
         self.of_hides = bool(stored.hides) or (article is not None and article.hides)
-        self.gaps = find_gaps(stored.stretches, roll.length_mm, stored.cameras)
+        self.gaps = find_gaps(stored.stretches, roll.length_mm, roll.cameras)
         self.inspected_mm = max(0.0, roll.length_mm - sum(gap.length_mm for gap in self.gaps))
-        self.points = int(unit_points(self.defects, roll.length_mm, self.grading).sum())
+
+    @cached_property
+    def points(self) -> int:
+        return int(unit_points(self.defects, self.roll.length_mm, self.grading).sum())
 
     @property
     def inspected_percent(self) -> float:

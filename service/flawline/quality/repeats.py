@@ -111,8 +111,8 @@ class _Lanes:
         # The other defects in the lane between the first mark and the last say how easily a turn is hit by accident.
         others = last - first - hits - 1
         accident = (2 * _tolerance_mm(periods) * (others + 1) / (keys[last] - keys[first])).clip(max=1)
-        ways = np.array([math.comb(_TRIAL_TURNS, count) for count in range(_TRIAL_TURNS + 1)])
-        likely = (hits + 2 >= MIN_MARKS) & (ways[hits] * accident**hits * len(first) < _CHANCE)
+        ways = np.array([[math.comb(turns, n) for n in range(_TRIAL_TURNS + 1)] for turns in range(_TRIAL_TURNS + 1)])
+        likely = (hits + 2 >= MIN_MARKS) & (ways[last_turn - 1, hits] * accident**hits * len(first) < _CHANCE)
         order = np.flatnonzero(likely)[np.argsort(periods[likely])]
         columns = self.members[first[order]], self.members[second[order]], periods[order]
         return list(zip(*(column.tolist() for column in columns), strict=True))

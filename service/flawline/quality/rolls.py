@@ -37,7 +37,6 @@ class Bookmark:
 class StoredRoll:
     roll: Roll
     defects: Defects
-    cameras: int
     records_lost: int
     stretches: list[Stretch]
     hides: list[Hide]
@@ -77,11 +76,12 @@ def find_roll(database: sqlite3.Connection, text: str | None) -> int:
 
 def newest_rolls(database: sqlite3.Connection, count: int, *, search: str = "", before: int | None = None) -> list[int]:
     """The ids of the rolls whose name or article holds the text, newest first."""
+    database.create_function("casefold", 1, str.casefold, deterministic=True)
     rows = database.execute(
         "SELECT id FROM rolls WHERE (:before IS NULL OR id < :before) "
-        "AND (instr(lower(name), lower(:search)) OR instr(lower(article), lower(:search))) "
+        "AND (instr(casefold(name), :search) OR instr(casefold(article), :search)) "
         "ORDER BY id DESC LIMIT :count",
-        {"before": before, "search": search, "count": count},
+        {"before": before, "search": search.casefold(), "count": count},
     )
     return [row["id"] for row in rows]
 
@@ -92,12 +92,11 @@ def read_roll(database: sqlite3.Connection, roll_id: int, earlier: StoredRoll | 
     if row is None:
         raise NotFound(f"There is no roll with the id {roll_id}. `flawline rolls` lists them.")
     roll, bookmark = msgspec.convert(dict(row), Roll), _bookmark(database, roll_id)
-    stretches, hides = _records(database, Stretch, roll_id), _records(database, Hide, roll_id)
-    rest = row["cameras"], row["records_lost"], stretches, hides
+    rest = row["records_lost"], _records(database, Stretch, roll_id), _records(database, Hide, roll_id)
     if earlier is None or earlier.roll.started_at != roll.started_at:
         return StoredRoll(roll, _defects(database, "roll_id = ?", roll_id), *rest, bookmark)
     defects = _updated_defects(database, earlier)
-    same = (roll, *rest) == (earlier.roll, earlier.cameras, earlier.records_lost, earlier.stretches, earlier.hides)
+    same = (roll, *rest) == (earlier.roll, earlier.records_lost, earlier.stretches, earlier.hides)
     if same and defects is earlier.defects and bookmark.unsettled == earlier.bookmark.unsettled:
         return earlier
     return StoredRoll(roll, defects, *rest, bookmark)

@@ -8,10 +8,9 @@ from fastapi import APIRouter, Body, Path, Query, Request, Response
 
 from flawline.client import LineSilent
 from flawline.messages import Acknowledge, ChooseArticle, NewRoll, Snapshot
-from flawline.quality.assessment import Assessment
 from flawline.quality.report import summary
 from flawline.quality.reviews import Verdict, add_review
-from flawline.quality.rolls import newest_rolls, read_roll, reading
+from flawline.quality.rolls import newest_rolls, reading
 from flawline.web.shelf import Shelf
 from flawline.web.status import LineLink
 from flawline.web.teaching import Teacher
@@ -36,7 +35,7 @@ def action_routes(line: LineLink, shelf: Shelf, teacher: Teacher) -> APIRouter:
     def rolls(search: str = "", before: Before = None, count: Annotated[int, Query(ge=1, le=100)] = 20) -> Any:
         with reading(shelf.data_dir) as database:
             ids = newest_rolls(database, count, search=search, before=before)
-            return [summary(Assessment(read_roll(database, roll_id), shelf.config)) for roll_id in ids]
+        return [summary(roll) for roll in shelf.each(ids)]
 
     @router.post("/acknowledge")
     def acknowledge() -> Response:

@@ -50,7 +50,7 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
             return JSONResponse({"error": text}, status)
         return render("error", status, config=config, error=text)
 
-    for kind in (LineError, RequestValidationError):
+    for kind in (LineError, OSError, RequestValidationError):
         app.add_exception_handler(kind, refuse)
     app.include_router(page_routes(line, shelf, teacher, LiveView(config)))
     app.include_router(action_routes(line, shelf, teacher))

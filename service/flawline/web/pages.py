@@ -10,11 +10,11 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from flawline.errors import LineError
-from flawline.quality.assessment import Assessment, grading_for
+from flawline.quality.assessment import grading_for
 from flawline.quality.points import UNITS, defect_points, is_running
 from flawline.quality.reviews import labels_in_use, read_defect, read_reviews
 from flawline.quality.roll_map import MAX_MARKS, between, draw_map
-from flawline.quality.rolls import find_roll, newest_rolls, read_events, read_roll, reading
+from flawline.quality.rolls import find_roll, newest_rolls, read_events, reading
 from flawline.quality.templating import templates
 from flawline.web.actions import Before, Id
 from flawline.web.gallery import read_gallery
@@ -63,6 +63,11 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
             return render("live", roll=roll, frame=frame, marks=marks, jpeg=base64.b64encode(shot.jpeg).decode())
         return render("live", jpeg="")
 
+    @router.get("/parts/repeat")
+    def latest_repeat() -> Response:
+        roll = shelf.present()
+        return render("repeat", repeat=roll and max(roll.repeats, key=lambda r: r.along_mm + r.length_mm, default=None))
+
     @router.get("/parts/articles")
     def articles() -> Response:
         return render("articles", now=line.now())
@@ -71,8 +76,8 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
     def rolls_page(search: str = "", before: Before = None) -> Response:
         with reading(shelf.data_dir) as database:
             ids = newest_rolls(database, ROLLS_ON_PAGE + 1, search=search.strip(), before=before)
-            rolls = [Assessment(read_roll(database, roll_id), shelf.config) for roll_id in ids[:ROLLS_ON_PAGE]]
             reviewed = database.execute("SELECT 1 FROM reviews").fetchone() is not None
+        rolls = shelf.each(ids[:ROLLS_ON_PAGE])
         older = urlencode({"search": search, "before": ids[-2]}) if len(ids) > ROLLS_ON_PAGE else ""
         return render("rolls", config=shelf.config, rolls=rolls, search=search, older=older, reviewed=reviewed)
 

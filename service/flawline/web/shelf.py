@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,9 +10,11 @@ from flawline.config import LineConfig
 from flawline.config.last_good import running_config
 from flawline.errors import LineError
 from flawline.quality.assessment import Assessment
-from flawline.quality.rolls import find_roll, read_roll, reading
+from flawline.quality.rolls import NotFound, find_roll, read_roll, reading
 
-KEPT = 3
+MAX_ROLLS = 30
+MAX_DEFECTS = 200_000
+"""In all kept rolls but the two that were last asked for."""
 
 
 class Shelf:
@@ -44,8 +46,18 @@ class Shelf:
                 stored = read_roll(database, roll_id, roll.stored if roll else None)
                 if roll is None or stored is not roll.stored or config is not roll.config:
                     roll = Assessment(stored, config)
-                self._kept = dict([*self._kept.items(), (roll_id, roll)][-KEPT:])
+                self._kept[roll_id] = roll
+                while len(older := list(self._kept.values())[:-2]) > MAX_ROLLS or (
+                    sum(len(kept.defects) for kept in older) > MAX_DEFECTS
+                ):
+                    del self._kept[older[0].roll.id]
             yield database, roll
+
+    def each(self, roll_ids: Iterable[int]) -> Iterator[Assessment]:
+        """Those that are still stored."""
+        for roll_id in roll_ids:
+            with suppress(NotFound), self.open(roll_id) as (_, roll):
+                yield roll
 
     def present(self) -> Assessment | None:
         """The newest roll, if one can be read."""

@@ -20,6 +20,7 @@ from flawline.messages import ChooseArticle
 
 MAX_NAME = 60
 ADOPTION_S = 120.0
+COMMAND = (sys.executable, "-m", "flawline", "teach-live", "--json")
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,9 @@ class Teacher:
             self._addition(name, model, like)
             errors = tempfile.TemporaryFile("w+", dir=self._config.line.data_dir)  # noqa: SIM115
             model.parent.mkdir(exist_ok=True)
-            command = ["flawline", "teach-live", str(self._path), "-o", str(model), "--metres", str(metres), "--json"]
+            command = [*COMMAND, str(self._path), "-o", str(model), "--metres", str(metres)]
             # If this process is killed, that one ends at its next report of progress.
-            self._process = process = subprocess.Popen(
-                [sys.executable, "-m", *command], stdout=subprocess.PIPE, stderr=errors, text=True
-            )
+            self._process = process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
             self.lesson = Lesson(name)
 
         def see_through() -> None:

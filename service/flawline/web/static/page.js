@@ -10,7 +10,8 @@ const PATIENCE_MS = 30000;
 // A part rests this many times as long as its answer took, so that an open page takes little of the line's time.
 const REST = 9;
 
-const parts = new Map([...document.querySelectorAll("[data-every]")].map((part) => [part, { due: 0, turn: 0 }]));
+const parts = () => document.querySelectorAll("[data-every]");
+const schedule = new WeakMap();
 const [main, status, lost, refusal] = ["main", "#status", "#lost", "#refusal"].map((s) => document.querySelector(s));
 let heardAt = performance.now();
 let pressedAt = -Infinity;
@@ -48,16 +49,16 @@ function update(node, wanted) {
   if (!wanted.attributes) return void (node.nodeValue = wanted.nodeValue);
   for (const { name } of [...node.attributes]) if (!wanted.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of wanted.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
-  if (!parts.has(node)) morph(node, wanted);
+  if (!node.dataset.every) morph(node, wanted);
 }
 
 async function refresh(part, urgent = false) {
-  const state = parts.get(part), turn = ++state.turn, started = performance.now();
-  state.due = Infinity;
+  const turn = { due: Infinity }, started = performance.now();
+  schedule.set(part, turn);
   try {
     const address = part.dataset.source ?? location.pathname + location.search;
     const text = await request(address, {}, part === status ? LOST_MS : PATIENCE_MS);
-    if (turn !== state.turn) return;
+    if (schedule.get(part) !== turn) return;
     if (part === status) heardAt = performance.now();
     // What lies under a finger must not move before the tap ends.
     if (urgent || performance.now() - pressedAt > 1500) {
@@ -68,7 +69,7 @@ async function refresh(part, urgent = false) {
     // The next turn tries again, and the banner says when the line has been silent for too long.
   }
   const rest = part === status ? 0 : Math.min(REST * (performance.now() - started), PATIENCE_MS);
-  if (turn === state.turn) state.due = performance.now() + Math.max(part.dataset.every, rest);
+  turn.due = performance.now() + Math.max(part.dataset.every, rest);
 }
 
 function tick() {
@@ -76,7 +77,7 @@ function tick() {
   const now = performance.now();
   status.hidden = now - heardAt > LOST_MS;
   lost.hidden = !status.hidden;
-  for (const [part, state] of parts) if (state.due <= now) refresh(part);
+  for (const part of parts()) if ((schedule.get(part)?.due ?? 0) <= now) refresh(part);
 }
 
 function refuse(error) {
@@ -97,9 +98,9 @@ document.addEventListener("click", (event) => {
   if (close !== undefined) target.closest("dialog").close();
   else if (id) open(id, load).catch(refuse);
   else if (defect) open("defect", `/parts/defects/${defect}`).catch(refuse);
-  else if (parts.has(main) && target.getAttribute("href").startsWith(`${location.pathname}?`) && !event.ctrlKey) {
+  else if (main.dataset.every && target.getAttribute("href").startsWith(`${location.pathname}?`) && !event.ctrlKey) {
     event.preventDefault();
-    history.pushState(null, "", location.origin + target.getAttribute("href"));
+    history.pushState(null, "", target.getAttribute("href"));
     refresh(main, true);
   }
 });
@@ -114,17 +115,17 @@ document.addEventListener("submit", async (event) => {
     await request(form.dataset.post, { method: "POST", headers: { "Content-Type": "application/json" }, body });
     form.closest("dialog")?.close();
     form.reset();
-    for (const part of parts.keys()) refresh(part, true);
+    for (const part of parts()) refresh(part, true);
   } catch (error) {
     refuse(error);
   }
   button.disabled = false;
 });
 
-addEventListener("popstate", () => parts.has(main) && refresh(main, true));
+addEventListener("popstate", () => main.dataset.every && refresh(main, true));
 addEventListener("pointerdown", () => (pressedAt = performance.now()));
 for (const name of ["click", "pointercancel"]) addEventListener(name, () => (pressedAt = -Infinity));
 
-if (parts.has(main)) parts.get(main).due = performance.now() + Number(main.dataset.every);
+schedule.set(main, { due: performance.now() + Number(main.dataset.every) });
 setInterval(tick, 100);
 tick();

@@ -1,0 +1,88 @@
+"""The page and the reports of a real, running line."""
+
+import json
+import math
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from flawline.errors import LineError
+from flawline.web import live, teaching
+from flawline.web.teaching import Teacher
+from tests.service.running import RunningLine
+from tests.service.screens.mill import serving
+
+STOP_ON_ALL = [{"action": "stop"}]
+
+
+def test_an_operator_watches_acknowledges_and_changes_roll_and_article(page, tmp_path):
+    articles = {"satin": {"rules": [], "grading": {"units": "yards"}}}
+    with RunningLine(tmp_path, {"line_rate_hz": 600}, rules=STOP_ON_ALL, articles=articles) as line:
+        line.wait_ok()
+        page.goto(line.url)
+        expect(page.locator("#status strong")).to_have_text("Stop")
+        expect(page.locator(".live img")).to_have_js_property("naturalWidth", live.ALONG_PX)
+        expect(page.locator(".live .box").first).to_be_attached()
+        expect(page.locator(".card img").first).to_have_js_property("complete", True)
+
+        page.get_by_role("button", name="Article").tap()
+        page.get_by_role("button", name="satin").tap()
+        expect(page.locator("#motion")).to_contain_text(re.compile("satin.*yd/min", re.DOTALL))
+        page.get_by_role("button", name="Acknowledge").tap()
+        expect(page.locator("#status strong")).to_have_text("Inspecting")
+        assert line.snapshot().stop_reason == ""
+
+        page.get_by_role("button", name="New roll").tap()
+        page.get_by_label("Name or number").fill("Stück 4711")
+        page.get_by_role("button", name="Begin the roll").tap()
+        expect(page.locator("#grade")).to_contain_text("Roll Stück 4711")
+        refused = httpx.post(f"{line.url}/api/article", json={"name": "tweed"}, timeout=30, trust_env=False)
+        assert (refused.status_code, refused.json()["error"][:27]) == (400, "There is no article 'tweed'")
+        line.stop()
+    assert [roll["name"] for roll in line.query("SELECT name FROM rolls")][1:] == ["Stück 4711"]
+
+
+def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(teaching, "COMMAND", (*teaching.COMMAND, "--set", "steps=30"))
+    name = 'Köper "3/1"'
+    with RunningLine(tmp_path, {"line_rate_hz": 2000, "defects_per_m": 0}) as line, serving(line) as url:
+        before, old_model = line.path.read_text(), line.wait_ok().plan.model
+        page.goto(url)
+
+        def teach(metres):
+            page.get_by_role("button", name="Teach", exact=True).tap()
+            page.get_by_label("article's name").fill(name)
+            page.get_by_label("Good metres").fill(metres)
+            page.get_by_role("button", name="Start teaching").tap()
+
+        teach("1000")
+        page.get_by_role("button", name="Cancel teaching").tap()
+        expect(page.locator("#lesson")).to_contain_text("It was cancelled")
+        assert line.path.read_text() == before
+        teach("1")
+        expect(page.locator("#lesson")).to_contain_text("Teaching 'K")
+        page.goto("about:blank")
+        now = line.wait_for(lambda now: now.article == name, limit_s=200)
+        assert now.plan.model != old_model
+        assert line.path.read_text().startswith(before)
+        page.goto(url)
+        expect(page.locator("#lesson")).to_contain_text(f"Article '{name}' is running.")
+
+        with pytest.raises(LineError, match="already"):
+            Teacher(line.config, line.path).start(name, 1)
+        line.path.write_text(f"{before}articles = {{ '{name}' = {{}} }}\n")
+        with pytest.raises(LineError, match="in braces"):
+            Teacher(line.config, line.path).start("tweed", 1)
+
+
+def test_a_damaged_roller_is_named_in_the_report(tmp_path):
+    camera = {"length_m": 2.5, "defects_per_m": 1, "roller_mm": math.pi * 80, "edges_mm": [10, 92]}
+    rollers = [{"name": "guide", "diameter_mm": 80}, {"name": "take-up", "diameter_mm": 160}]
+    line = RunningLine(tmp_path, camera, rollers=rollers)
+    defects, _ = line.run()
+    report = json.loads(line.command("report", "line.toml", "--json").stdout)
+    assert sorted(row["id"] for row in report["defects"]) == sorted(row["id"] for row in defects)
+    assert (report["length_mm"], report["inspected_percent"], report["grade"]) == (2500, 100, "fail")
+    assert [repeat["rollers"] for repeat in report["repeats"]] == [["guide"]]
