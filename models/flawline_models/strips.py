@@ -54,11 +54,11 @@ class Strip:
 
 
 class Cutter:
-    """Takes lines as they come and gives strips. `context_lines` may be changed between strips."""
+    """Takes lines as they come and gives strips. `context_lines` and `strip_lines` may be changed between strips."""
 
     def __init__(self, context_lines: int, strip_lines: int = STRIP_LINES) -> None:
         self.context_lines = context_lines
-        self._strip_lines = strip_lines
+        self.strip_lines = strip_lines
         self._frames: deque[tuple[int, Pixels]] = deque()
         self._cut = 0
         self._end = 0
@@ -73,8 +73,8 @@ class Cutter:
         self._frames.append((self._end, pixels))
         self._end += len(pixels)
         strips = []
-        while self.waiting_lines >= self._strip_lines + self.context_lines:
-            strips.append(self._take(self._strip_lines, self._strip_lines))
+        while self.waiting_lines >= self.strip_lines + self.context_lines:
+            strips.append(self._take(self.strip_lines, self.strip_lines))
         return strips
 
     def hurry(self) -> tuple[Strip, int]:
@@ -85,7 +85,7 @@ class Cutter:
     def finish(self) -> list[Strip]:
         """The last strips before a break in the web."""
         strips = []
-        while lines := min(self.waiting_lines, self._strip_lines):
+        while lines := min(self.waiting_lines, self.strip_lines):
             strips.append(self._take(lines, lines))
         self._frames.clear()
         self._cut = self._end = 0

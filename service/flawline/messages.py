@@ -1,5 +1,6 @@
 """Everything that the processes say to each other: a typed MessagePack header, then raw frames. Never pickle."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -68,6 +69,11 @@ class Layout(Struct, frozen=True, array_like=True):
     def of(cls, pixels: Pixels) -> "Layout":
         return cls(pixels.shape, "uint8" if pixels.itemsize == 1 else "uint16")
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return math.prod(self.shape) * (1 if self.dtype == "uint8" else 2)
+
     def read(self, frame: bytes | memoryview) -> Pixels:
         if len(self.shape) < 2 or self.shape[2:] not in ((), (3,)) or 0 in self.shape:
             raise BadMessage(f"pixels cannot have the shape {self.shape}")
@@ -81,7 +87,7 @@ class Layout(Struct, frozen=True, array_like=True):
 
 
 class StripHeader(_Message, frozen=True):
-    """Followed by the pixels."""
+    """Followed by the pixels, unless they lie in a slot of the worker's tray."""
 
     job: Name
     plan: str
@@ -89,6 +95,7 @@ class StripHeader(_Message, frozen=True):
     above: Count
     lines: Count
     first_line: Count
+    slot: Literal[0, 1] | None = None
 
 
 class Crop(Struct, frozen=True):

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -20,6 +20,7 @@ from flawline.config import LineConfig
 from flawline.errors import USER_ERRORS, ends_the_line
 from flawline.lifeline import Lifeline
 from flawline.sockets import Route
+from flawline.trays import Tray
 
 MAX_DEFAULT_WORKERS = 8
 
@@ -45,17 +46,21 @@ def line_roles(config: LineConfig, config_path: Path) -> list[Role]:
     workers = config.inspection.workers
     if workers is None:
         workers = min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+    trays = [[Tray() for _ in config.cameras] for _ in range(workers)]
     return [
         Role("alarm", "flawline.alarm.process", (config, config_path)),
-        *[worker_role(Route(config))] * workers,
-        *(Role("acquisition", "flawline.acquisition.process", (config, index)) for index in range(len(config.cameras))),
+        *(worker_role(Route(config), own) for own in trays),
+        *(
+            Role("acquisition", "flawline.acquisition.process", (config, index, [own[index] for own in trays]))
+            for index in range(len(config.cameras))
+        ),
         Role("web", "flawline.web.process", (config, config_path)),
         Role("shadow", "flawline.shadow", (config,)),
     ]
 
 
-def worker_role(route: Route) -> Role:
-    return Role("worker", "flawline.worker.process", (route,))
+def worker_role(route: Route, trays: Sequence[Tray] = ()) -> Role:
+    return Role("worker", "flawline.worker.process", (route, trays))
 
 
 def run_role(role: Role, lifeline: Lifeline, complain: Callable[[str], object]) -> NoReturn:

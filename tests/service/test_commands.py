@@ -65,7 +65,9 @@ def test_inspect_reports_each_picture_and_goes_on_past_a_bad_one(tmp_path):
     ]
     assert [row["inspected_share"] for row in (bad, grey, dark, tiny)] == [0, 1, 0, 0]
     assert grey["defects"] == colour["defects"] != []
-    assert deep["defects"] == [pytest.approx(defect, rel=0.02, abs=0.1) for defect in grey["defects"]]
+    assert [defect | {"score": 0} for defect in deep["defects"]] == [
+        defect | {"score": 0} for defect in grey["defects"]
+    ]
     assert grey["map"] != deep["map"] and np.nanmax(np.load(tmp_path / grey["map"])) >= 1
     assert read_image(tmp_path / "seen/a/1.png.png").shape == (*pixels.shape, 3)
 

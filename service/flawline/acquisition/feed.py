@@ -4,10 +4,14 @@ from flawline.acquisition.backlog import Backlog
 from flawline_drivers.camera.base import Frame, Lost
 from flawline_models.strips import Cutter, Strip
 
+_BUSY_GROWTH = 4
+_BUSY_BYTES = 8 << 20
+"""While every worker is busy, lines would wait anyway. Taller strips then spend less on context and messages."""
+
 
 class Feed:
     def __init__(self, backlog: Backlog, strip_lines: int, max_wait_s: float) -> None:
-        self._backlog, self._max_wait_s = backlog, max_wait_s
+        self._backlog, self._strip_lines, self._max_wait_s = backlog, strip_lines, max_wait_s
         self._cutter = Cutter(0, strip_lines)
         self._plan = ""
         self._piece_lines = 0
@@ -20,8 +24,11 @@ class Feed:
         """It holds from the next strip on."""
         self._plan, self._cutter.context_lines = plan, context_lines
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, workers: int) -> None:
         lines = len(frame.pixels)
+        fitting = _BUSY_BYTES // (self._strip_lines * frame.pixels[0].nbytes)
+        growth = max(1, min(fitting, _BUSY_GROWTH)) if self._backlog.unjudged >= workers else 1
+        self._cutter.strip_lines = self._strip_lines * growth
         self._line_period_s = min(frame.captured_s - self._newest_s, self._max_wait_s) / lines if self.captured else 0.0
         self._newest_s = frame.captured_s
         self._piece_lines += lines

@@ -3,10 +3,12 @@
 import os
 import time
 import uuid
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 import numpy as np
 import zmq
+from msgspec.structs import replace
 
 from flawline import sockets
 from flawline.acquisition.backlog import PER_WORKER, Backlog
@@ -17,6 +19,7 @@ from flawline.errors import ends_the_line
 from flawline.lifeline import Lifeline
 from flawline.messages import CameraOrders, CameraPhase, CameraStatus, Layout, StripHeader, TapHeader, Verdict
 from flawline.sockets import Inbox, Route
+from flawline.trays import Tray
 from flawline_drivers.camera.base import End, Frame, Lost
 from flawline_drivers.errors import DeviceError
 from flawline_models.strips import Strip
@@ -28,14 +31,14 @@ MAX_UNCONFIRMED = 200
 """A source that can wait is held back while the alarm is this many outcomes behind."""
 
 
-def main(config: LineConfig, lifeline: Lifeline, index: int) -> None:
+def main(config: LineConfig, lifeline: Lifeline, index: int, trays: Sequence[Tray]) -> None:
     """Returns when the source has ended or the process was told to stop. A camera's error is raised after draining."""
-    _Acquisition(config, index, lifeline).run()
+    _Acquisition(config, index, lifeline, trays).run()
 
 
 class _Acquisition:
-    def __init__(self, config: LineConfig, index: int, lifeline: Lifeline) -> None:
-        self._lifeline = lifeline
+    def __init__(self, config: LineConfig, index: int, lifeline: Lifeline, trays: Sequence[Tray]) -> None:
+        self._lifeline, self._trays = lifeline, trays
         self._config, self._camera, self._session = config, config.cameras[index], uuid.uuid4().hex[:12]
         self._workers = Inbox(sockets.bind(zmq.ROUTER, config, f"strips-{index}", "workers", 1 + index))
         self._tap = sockets.bind(zmq.PUB, config, f"tap-{index}", queue=16)
@@ -55,10 +58,10 @@ class _Acquisition:
     def run(self) -> None:
         lifeline = self._lifeline
         while self._ending is None or self._backlog:
-            self._poller.poll(int(STATUS_S * 1000))
+            ready = dict(self._poller.poll(int(STATUS_S * 1000)))
             lifeline.pulse()
             now_s = time.monotonic()
-            self._hear(now_s)
+            self._hear(ready, now_s)
             if lifeline.stopping:
                 if self._reader is None or not self._reader.is_open:
                     return
@@ -74,11 +77,13 @@ class _Acquisition:
         if isinstance(self._ending, Exception):
             raise self._ending
 
-    def _hear(self, now_s: float) -> None:
-        for _, verdict, _ in self._workers.take():
+    def _hear(self, ready: Container[object], now_s: float) -> None:
+        for worker, verdict, _ in self._workers.take() if self._workers.socket in ready else ():
             if isinstance(verdict, Verdict):
+                for tray in self._trays:
+                    tray.release(worker.decode(errors="replace"), verdict.job)
                 self._backlog.answer(verdict)
-        for _, orders, _ in self._alarm.take():
+        for _, orders, _ in self._alarm.take() if self._alarm.socket in ready else ():
             if isinstance(orders, CameraOrders):
                 self._heard_s = now_s
                 self._obey(orders, now_s)
@@ -111,7 +116,7 @@ class _Acquisition:
                     position_mm = (self._origin_mm or 0) + self._feed.captured * self._camera.mm_per_line
                     header = TapHeader(position_mm, Layout.of(event.pixels), event.break_after)
                     sockets.send(self._tap, header, payload=event.pixels)
-                    self._feed.add(event)
+                    self._feed.add(event, workers=len(self._crew))
                     self._newest = event
                 case Lost():
                     self._feed.lose(event, now_s)
@@ -126,12 +131,17 @@ class _Acquisition:
             reader.wanted.clear()
 
     def _dispatch(self, now_s: float) -> None:
-        def send(worker: str, header: StripHeader, strip: Strip) -> bool:
-            return sockets.send(self._workers.socket, header, worker.encode(), strip.pixels)
-
         for outcome in self._backlog.outcomes(now_s):
             sockets.send(self._alarm.socket, outcome)
-        self._backlog.assign(self._crew, send, now_s)
+        self._backlog.assign(self._crew, self._hand_over, now_s)
+
+    def _hand_over(self, worker: str, header: StripHeader, strip: Strip) -> bool:
+        for tray in self._trays:
+            if (slot := tray.lend(worker, header.job, strip.pixels)) is not None:
+                if not (sent := sockets.send(self._workers.socket, replace(header, slot=slot), worker.encode())):
+                    tray.release(worker, header.job)
+                return sent
+        return sockets.send(self._workers.socket, header, worker.encode(), strip.pixels)
 
     def _phase(self) -> CameraPhase:
         if self._origin_mm is None:

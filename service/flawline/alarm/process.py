@@ -38,6 +38,8 @@ from flawline_drivers.plc import open_plc
 from flawline_drivers.plc.base import Inputs, Plc
 
 TICK_S = 0.02
+REST_S = 0.008
+"""A pause after booking, so that on a fast web several verdicts share the cost of a round."""
 CHECKPOINT_S = 0.2
 """The state is journaled this often while it changes with no record to show for it."""
 
@@ -94,13 +96,15 @@ class _Loop:
         while not stopping:
             stopping = lifeline.stopping
             lifeline.pulse()
-            self._round()
+            if self._round():
+                time.sleep(REST_S)
         self._line.close(time.monotonic(), time.time())
         self._tell_defects(self._commit(time.monotonic()))
         if self._line.selector.rollout.live:
             self._outlets.print_summary(views.summary(self._line, self._latencies))
 
-    def _round(self) -> None:
+    def _round(self) -> bool:
+        """True if it booked a verdict."""
         line, rollout = self._line, self._line.selector.rollout
         self._inbox.socket.poll(int(TICK_S * 1000))
         now_s, wall_s = time.monotonic(), time.time()
@@ -146,6 +150,7 @@ class _Loop:
             replies[sender] = views.snapshot(line, self._latencies, now_s, error=error_text, **counts)  # type: ignore[arg-type]
         for sender, reply in replies.items():
             sockets.send(self._inbox.socket, reply, sender)
+        return bool(captured_s)
 
     def _carry_out(self, request: Request, now_s: float, wall_s: float) -> str:
         try:

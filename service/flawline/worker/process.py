@@ -4,6 +4,7 @@ import os
 import socket
 import time
 import uuid
+from collections.abc import Sequence
 
 import zmq
 
@@ -12,6 +13,7 @@ from flawline.errors import LineError
 from flawline.lifeline import Lifeline
 from flawline.messages import BadMessage, StripHeader, Verdict
 from flawline.sockets import Inbox, Route
+from flawline.trays import Tray
 from flawline.worker.judging import judge, unpack_strip
 from flawline.worker.link import Link
 
@@ -20,8 +22,10 @@ NICENESS = 3
 LEAVING_S = 0.4
 
 
-def main(route: Route, lifeline: Lifeline) -> None:
+def main(route: Route, lifeline: Lifeline, trays: Sequence[Tray]) -> None:
     name = f"{socket.gethostname()[:60]}/{os.getpid()}/{uuid.uuid4().hex[:4]}"
+    for tray in trays:
+        tray.claim(name)
     link = Link(route, name, lifeline)
     os.nice(NICENESS)
     poller, cameras = zmq.Poller(), list[Inbox]()
@@ -35,9 +39,11 @@ def main(route: Route, lifeline: Lifeline) -> None:
         if not cameras:
             time.sleep(0.02)
         ready = dict(poller.poll(100)) if cameras else {}
-        for camera in cameras:
+        for index, camera in enumerate(cameras):
             for _, header, payload in camera.take(1) if camera.socket in ready else ():
                 if isinstance(header, StripHeader):
+                    if header.slot is not None and trays:
+                        payload = trays[index].view(header.slot, header.layout.size)
                     sockets.send(camera.socket, _verdict(header, payload, link, camera))
         if ready or not lifeline.stopping:
             needed_s = time.monotonic()

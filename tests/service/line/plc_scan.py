@@ -24,9 +24,10 @@ class Scan(NamedTuple):
 
 
 class PlcScan:
-    """Reads the signals every 20 ms, and takes each box from the queue."""
+    """Reads the signals again and again, and takes each box from the queue."""
 
-    def __init__(self, port):
+    def __init__(self, port, period_s=0.02):
+        self._period_s = period_s
         self.scans = []
         self.boxes = {}
         """When each defect id was first read."""
@@ -47,7 +48,7 @@ class PlcScan:
         return [scan for scan in self.scans if scan.at_s >= at_s]
 
     def _run(self):
-        while not self._done.wait(0.02):
+        while not self._done.wait(self._period_s):
             try:
                 while True:
                     words = self._client.read_holding_registers(0, count=34).registers

@@ -68,7 +68,7 @@ def test_each_captured_line_is_settled_once_whatever_is_lost_on_the_way(seed):
         if step < 200 and chance.random() < 0.05:
             feed.lose(Lost(chance.randint(1, 99), "lost frame"), now_s)
         elif step < 200:
-            feed.add(Frame(np.zeros((chance.randint(1, 300), 8), np.uint8), now_s, chance.random() < 0.1))
+            feed.add(Frame(np.zeros((chance.randint(1, 300), 8), np.uint8), now_s, chance.random() < 0.1), 2)
         else:
             feed.finish()
         feed.hurry(now_s)
