@@ -7,7 +7,7 @@ from pathlib import Path
 import zmq
 
 from flawline import sockets
-from flawline.client import LineSilent, ask
+from flawline.client import is_running
 from flawline.config import LineConfig
 from flawline.config.setup import read_setup
 from flawline.devices import keyed, open_station
@@ -27,15 +27,13 @@ def check_line(path: Path) -> Iterator[str]:
         for shadow in {False, article.shadow is not None}:
             load_plan(setup.plan(name, shadow=shadow), setup.files.__getitem__)
         yield f"Article '{name}': its models give their reference results."
-    try:
-        ask(config, timeout_s=0.3)
-    except LineSilent:
-        try:
-            yield from _check_devices(config)
-        except USER_ERRORS as error:
-            raise LineError(f"{path}: {error}") from error
-    else:
+    if is_running(config):
         yield "The line is running, so its devices and ports were left alone."
+        return
+    try:
+        yield from _check_devices(config)
+    except USER_ERRORS as error:
+        raise LineError(f"{path}: {error}") from error
 
 
 def _check_devices(config: LineConfig) -> Iterator[str]:

@@ -1,8 +1,13 @@
 """The `flawline` command."""
 
 import importlib
+import os
 import pkgutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
@@ -23,9 +28,21 @@ def build_app() -> typer.Typer:
     return app
 
 
+@contextmanager
+def _kernel_cache() -> Iterator[None]:
+    """numba keeps compiled kernels in the install or under the home folder, and fails if it can write in neither."""
+    places = (Path(__file__).parent, os.path.expanduser("~"), os.environ.get("XDG_CACHE_HOME", ""))  # noqa: PTH111
+    if "NUMBA_CACHE_DIR" in os.environ or any(os.access(place, os.W_OK) for place in places):
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="flawline-") as os.environ["NUMBA_CACHE_DIR"]:
+        yield
+
+
 def main() -> None:
     try:
-        build_app()()
+        with _kernel_cache():
+            build_app()()
     except USER_ERRORS as error:
         sys.exit(f"flawline: {error}")
     except OSError as error:

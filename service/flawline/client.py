@@ -1,5 +1,6 @@
 """Talking to a running line from outside its processes."""
 
+import socket
 import time
 
 from flawline import sockets
@@ -22,6 +23,12 @@ def ask(config: LineConfig, command: Command | None = None, timeout_s: float = 2
     return snapshot
 
 
+def is_running(config: LineConfig) -> bool:
+    """Asking it would take a timeout, and a busy line could miss that."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(Route(config).to_alarm().replace("ipc://@", "\0")) == 0
+
+
 def fetch_model(route: Route, digest: str) -> bytes:
     _, data = _exchange(route, Fetch(digest), 30.0)
     if not data:
@@ -30,9 +37,9 @@ def fetch_model(route: Route, digest: str) -> bytes:
 
 
 def _exchange(route: Route, message: Message, timeout_s: float) -> tuple[Message, bytes | memoryview]:
-    with sockets.connect(route, route.to_alarm()) as socket:
-        sockets.send(socket, message)
-        socket.poll(int(timeout_s * 1000))
-        for _, answer, payload in Inbox(socket).take(1):
+    with sockets.connect(route, route.to_alarm()) as link:
+        sockets.send(link, message)
+        link.poll(int(timeout_s * 1000))
+        for _, answer, payload in Inbox(link).take(1):
             return answer, payload
     raise LineSilent("The line does not answer. Start it with `flawline run`, and use its user's account or root.")

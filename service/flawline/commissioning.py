@@ -1,15 +1,14 @@
 """A camera in the hands of a command: the device itself while the line is stopped, or else the line's view of it."""
 
-import socket
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from flawline.client import is_running
 from flawline.config import LineConfig
 from flawline.devices import Station, camera_index, open_station
 from flawline.errors import LineError
-from flawline.sockets import local_address
 from flawline.tapping import Piece, Tap, tap
 from flawline_drivers.camera.base import Frame, Lost
 
@@ -22,7 +21,7 @@ def watched_station(
     index = camera_index(config, camera)
     if raw or article is not None:
         need_stopped_line(config)
-    elif _is_running(config):
+    elif is_running(config):
         with tap(config, index) as frames:
             yield Station(config.cameras[index], _TappedCamera(frames, config.cameras[index].mm_per_line), None)
         return
@@ -43,14 +42,8 @@ def lit_station(config: LineConfig, camera: str | None, levels: Mapping[str, flo
 
 
 def need_stopped_line(config: LineConfig) -> None:
-    if _is_running(config):
+    if is_running(config):
         raise LineError(f"Line '{config.line.name}' is running, and holds the camera and the light. Stop it first.")
-
-
-def _is_running(config: LineConfig) -> bool:
-    """Asking it would take a timeout, and a busy line could miss that."""
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(local_address(config, "alarm").replace("ipc://@", "\0")) == 0
 
 
 def _article_light(config: LineConfig, article: str | None) -> Mapping[str, float]:

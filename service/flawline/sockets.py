@@ -20,6 +20,7 @@ from flawline_models.model_file import digest
 from flawline_models.strips import Pixels
 
 Socket = zmq.Socket[bytes]
+_READABLE = int(zmq.POLLIN)
 log = logging.getLogger(__name__)
 
 
@@ -122,10 +123,9 @@ class Inbox:
     def take(self, most: int = 200) -> Iterator[tuple[bytes, Message, bytes | memoryview]]:
         """The sender, header and raw frame of each waiting message."""
         for _ in range(most):
-            try:
-                frames = [frame.buffer for frame in self.socket.recv_multipart(zmq.NOBLOCK, copy=False)]
-            except zmq.Again:
+            if not self.socket.get(zmq.EVENTS) & _READABLE:  # type: ignore[operator]
                 return
+            frames = [frame.buffer for frame in self.socket.recv_multipart(copy=False)]
             sender = bytes(frames.pop(0)) if self._routed else b""
             try:
                 message, payload = decode(frames)

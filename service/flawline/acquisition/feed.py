@@ -39,12 +39,14 @@ class Feed:
         self._queue(strips + self._cutter.finish() if frame.break_after else strips, break_after=frame.break_after)
 
     def lose(self, lost: Lost, now_s: float) -> None:
-        self.finish()
+        self.finish(now_s)
         self._backlog.add_gap(lost.lines, lost.reason, now_s)
         self.captured += lost.lines
 
-    def finish(self) -> None:
-        """The web breaks after the newest line."""
+    def finish(self, now_s: float) -> None:
+        """The web breaks after the newest line. Lines that have their provisional verdict have not been waiting."""
+        if self._unsent_since_s is None:
+            self._newest_s = now_s
         self._queue(self._cutter.finish(), break_after=True)
 
     def hurry(self, now_s: float) -> None:

@@ -121,7 +121,7 @@ class _Acquisition:
                 case Lost():
                     self._feed.lose(event, now_s)
                 case _:
-                    self._feed.finish()
+                    self._feed.finish(now_s)
                     self._ending = event
         if not reader.waits:
             self._feed.hurry(now_s)

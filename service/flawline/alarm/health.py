@@ -34,7 +34,7 @@ class CameraHealth:
     heard_s: float = -float("inf")
     moved_s: float = -float("inf")
     fault: str = ""
-    """The last session's error, which stands until the camera is open again."""
+    """The last session's error, which stands until the camera runs again."""
     speed_mm_s: float = 0.0
     _mark: tuple[float, int] = (0.0, 0)
 
@@ -46,7 +46,7 @@ class CameraHealth:
         if now_s - self._mark[0] >= 1:
             self.speed_mm_s = (status.captured - self._mark[1]) * pitch_mm / (now_s - self._mark[0])
             self._mark = (now_s, status.captured)
-        if status.fault or status.phase != "opening":
+        if status.fault or status.phase not in ("opening", "ready"):
             self.fault = status.fault
         self.status, self.heard_s = status, now_s
 

@@ -70,7 +70,7 @@ def test_each_captured_line_is_settled_once_whatever_is_lost_on_the_way(seed):
         elif step < 200:
             feed.add(Frame(np.zeros((chance.randint(1, 300), 8), np.uint8), now_s, chance.random() < 0.1), 2)
         else:
-            feed.finish()
+            feed.finish(now_s)
         feed.hurry(now_s)
         backlog.shed(now_s, have_workers=True)
         workers = [f"{step // 30}", f"{step // 47}b"]
@@ -84,3 +84,14 @@ def test_each_captured_line_is_settled_once_whatever_is_lost_on_the_way(seed):
         backlog.confirm(len(booked), now_s)
     assert not backlog
     assert sum(outcome.lines for outcome in booked) == feed.captured
+
+
+def test_the_last_lines_of_a_loom_that_has_long_stood_are_not_late():
+    backlog = Backlog("main", "session")
+    feed = Feed(backlog, 128, 0.2)
+    feed.use_plan("plan", 48)
+    feed.add(Frame(np.zeros((40, 8), np.uint8), 0.0), 1)
+    feed.hurry(0.3)
+    backlog.answer(verdict_on(assign(backlog, ["a"], 0.3)[0][1]))
+    feed.finish(600.0)
+    assert (backlog.unjudged, backlog.delay_s(600.0)) == (1, 0)
