@@ -112,7 +112,7 @@ def tile_peaks(maps: Iterator[tuple[Floats, Flags]], cell_px: int) -> Peaks:
     for planes, judged in maps:
         rows, columns = (np.linspace(0, size, max(1, round(size / side)), False, dtype=int) for size in judged.shape)
         counts = np.add.reduceat(np.add.reduceat(judged, columns, 1, int), rows, 0)
-        highest = np.maximum.reduceat(np.maximum.reduceat(np.where(judged, planes, 0), columns, 2), rows, 1)
+        highest = np.maximum.reduceat(np.maximum.reduceat(np.where(judged, planes, -np.inf), columns, 2), rows, 1)
         kept = counts >= side * side / 4
         peaks.append(highest[:, kept].T)
         cells += int(counts[kept].sum())

@@ -54,7 +54,7 @@ class Peaks:
         """What rate to expect, and whether there was enough material. `budget` is None if it set no threshold."""
         area, alarms = self.area_m2(scale), int((self.values >= thresholds).any(1).sum())
         aim = f"for {budget:g} false alarms per 100 m²" if budget else "by the paper's rule"
-        sentences = [f"The threshold was set {aim}, on {area:.3g} m² of good material that no fit had seen."]
+        sentences = [f"The threshold was set {aim}, on {area:.3g} m² of held-out good material."]
         if alarms:
             sentences.append(
                 f"That material raised {alarms} {'alarm' if alarms == 1 else 'alarms'}. Look at it with `flawline "

@@ -80,7 +80,9 @@ class GrainMapper:
             self.sigma_px / _BIN_PX,
             self.sigma_level,
         )
-        spots = blur((kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * (grain + _FAINTEST * level)), 1, 2)
+        spots = blur(
+            (kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * (grain + _FAINTEST * level)), 1, 2
+        )
         channels = [spots, -spots]
         detail, roughness = np.clip(detail, -_STRONGEST_GRAIN, _STRONGEST_GRAIN), np.minimum(roughness, 2)
         channels += _lines(detail, weights, first)

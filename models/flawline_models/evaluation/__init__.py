@@ -1,0 +1,1 @@
+"""Measuring models on a labelled set of pictures. See docs/evaluating.md."""

@@ -1,0 +1,77 @@
+"""Running a model over the test pictures of a set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flawline_models.classifier import GOOD, Classifier, Naming
+from flawline_models.detector import Detector
+from flawline_models.errors import InputError
+from flawline_models.evaluation.figures import Figures, detection_figures, naming_figures
+from flawline_models.evaluation.marking import Marking, Marks, mark_picture
+from flawline_models.evaluation.sets import Case
+from flawline_models.examples import check_size
+from flawline_models.images import read_image
+from flawline_models.inspector import Inspector
+from flawline_models.method import Progress, no_progress
+from flawline_models.naming import classify_picture
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    case: Case
+    status: str
+    marks: Marks
+
+
+@dataclass(frozen=True)
+class DetectorTrial:
+    outcomes: list[Outcome]
+    left_out: list[Case]
+    """Defective pictures whose mask is empty."""
+
+    @property
+    def marks(self) -> list[Marks]:
+        return [outcome.marks for outcome in self.outcomes]
+
+    @property
+    def figures(self) -> Figures:
+        return detection_figures(self.marks)
+
+
+@dataclass(frozen=True)
+class ClassifierTrial:
+    cases: Sequence[Case]
+    namings: list[Naming]
+
+    @property
+    def figures(self) -> Figures:
+        return naming_figures([case.label for case in self.cases], [naming.label for naming in self.namings])
+
+
+def try_detector(
+    detector: Detector,
+    cases: Sequence[Case],
+    marking: Marking = Marking(),  # noqa: B008
+    progress: Progress = no_progress,
+) -> DetectorTrial:
+    inspector, outcomes, left_out = Inspector([detector]), [], []
+    for done, case in enumerate(cases, 1):
+        pixels, mask = case.read()
+        if marking.from_column >= pixels.shape[1]:
+            raise InputError(f"{case.file}: this picture is {pixels.shape[1]} px wide. Give a lower --from-column.")
+        result = inspector.inspect(pixels)
+        if marks := mark_picture(result, pixels.shape, case.label == GOOD, mask, marking):
+            outcomes.append(Outcome(case, result.status, marks))
+        else:
+            left_out.append(case)
+        progress("Inspecting", done / len(cases))
+    return DetectorTrial(outcomes, left_out)
+
+
+def try_classifier(classifier: Classifier, cases: Sequence[Case], progress: Progress = no_progress) -> ClassifierTrial:
+    namings = []
+    for case in cases:
+        check_size(pixels := read_image(case.file), str(case.file))
+        namings.append(classify_picture(classifier, pixels))
+        progress("Classifying", len(namings) / len(cases))
+    return ClassifierTrial(cases, namings)

@@ -1,0 +1,102 @@
+"""From an ONNX file and pictures of good material to a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from flawline_models.blocks import Floats
+from flawline_models.errors import InputError
+from flawline_models.imported import detector
+from flawline_models.imported.network import Network
+from flawline_models.imported.reading import Settings, open_network, read_graph
+from flawline_models.loading import seal
+from flawline_models.mapped import cut_strips, pick_sample, tile_peaks
+from flawline_models.material import CONTEXT_LINES, Flags, learn_material
+from flawline_models.method import Lesson, Parts, Progress, Scale, no_progress, parse_settings
+from flawline_models.model_file import Model
+from flawline_models.strips import Pixels
+
+_WEAK = 3.0
+"""A plain hole should score this much: the default rules stop the machine from there."""
+
+
+def import_onnx(
+    path: Path,
+    images: Sequence[Pixels],
+    scale: Scale = Scale(),  # noqa: B008
+    settings: Mapping[str, object] | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """Wrap a network that draws a map of defects. `images` show good material that it was not trained on."""
+    chosen = Settings.model_validate(parse_settings(Settings, settings or {}))
+    if not images:
+        raise InputError("There is nothing to calibrate on. Give pictures of good material.")
+    try:
+        graph = read_graph(path)
+        data = graph.SerializeToString()
+        lesson = _calibrate(open_network(graph, data, chosen), images, chosen, scale, progress)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    lesson = replace(lesson, parts=replace(lesson.parts, graphs={"network": data}))
+    return seal("imported", lesson, scale, {"images": len(images), "from": path.name, "settings": chosen.model_dump()})
+
+
+def _calibrate(
+    network: Network, images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress
+) -> Lesson:
+    """The network's own threshold is not used: its scores shift with the pictures' path to it."""
+    material, budget, medians = learn_material(images), settings.false_alarms_per_100_m2, []
+    strips = [strip for image in images for strip in cut_strips(image, detector.context_lines(network))]
+
+    def maps() -> Iterator[tuple[Floats, Flags]]:
+        for done, strip in enumerate(strips, 1):
+            values, judged = detector.raw_map(network, material.survey(strip.with_context(CONTEXT_LINES)), strip)
+            if judged.any():
+                medians.append(np.median(values[judged]))
+            yield values[None], judged
+            progress("Calibrating", done / len(strips))
+
+    peaks, sample = tile_peaks(maps(), detector.CELL_PX), pick_sample(strips, material)
+    usual = float(np.median(medians or [0]))
+    peaks = replace(peaks, values=peaks.values - np.float32(usual))
+    limit, plain = float(peaks.thresholds(budget, scale)[0]), _plain_defects(network, sample) - usual
+    # anomalib clips its map, and a sigmoid has a ceiling too: a threshold above that would never be reached.
+    if limit > 0.95 * plain > float(np.quantile(peaks.values, 0.9)):
+        limit = (plain + max(0.0, float(np.quantile(peaks.values, 0.9)))) / 2
+        budget_kept = False
+    else:
+        budget_kept = True
+    if not np.isfinite(limit):
+        raise InputError(
+            "its map is the same on good material and on plain defects, so it would find nothing. Check that it was "
+            "trained on this article at this scale, and how it takes its pixels (--set levels=0-1, 0-255 or imagenet)."
+        )
+    wanted = network.interface
+    report = [
+        f"The network takes tiles of {wanted.width}×{wanted.height} px with levels {wanted.levels}, and its map is "
+        f"'{wanted.output}'.",
+        *peaks.report(np.array([limit], np.float32), budget, scale),
+    ]
+    if not budget_kept:
+        report.append("The budget needs a threshold above the network's highest values, so it was set lower.")
+    if plain < limit:
+        report.append(
+            "It does not find a black or a white square. Check it with `flawline evaluate` before you use it."
+        )
+    elif plain < _WEAK * limit:
+        report.append(f"A black or a white square scores only {plain / limit:.1f}: lower `min_score` in rules to stop.")
+    values = {"material": material.model_dump(), "interface": wanted.model_dump()}
+    return Lesson(Parts(values | {"usual": usual, "threshold": usual + limit}), sample, report)
+
+
+def _plain_defects(network: Network, sample: Pixels) -> float:
+    """The network's highest value on the material with a black, a white or a chequered square on it."""
+    height, width = network.interface.height, network.interface.width
+    tiles = [detector.filled(sample[:height, :width], network) for _ in range(3)]
+    chequers = (np.indices((height // 4, width // 4)) // 2).sum(0) % 2
+    for tile, paint in zip(tiles, (0 * chequers, 0 * chequers + 1, chequers), strict=True):
+        square = np.atleast_3d(tile)[height // 3 :, width // 3 :][: height // 4, : width // 4]
+        square[:] = paint[..., None] * np.iinfo(tile.dtype).max
+    return float(np.max(network.maps(tiles)))

@@ -1,0 +1,1 @@
+"""What `evaluate`, `compare` and `bench` show and run."""
