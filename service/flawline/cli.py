@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,8 +10,14 @@ from pathlib import Path
 
 import typer
 
-from flawline import commands
 from flawline.errors import USER_ERRORS
+
+_COMMANDS = """
+    demo init teach inspect run control teach_live report
+    cameras snap record flat_field light
+    train classify evaluate compare bench import_model roles
+"""
+"""The modules of flawline.commands, in the order in which a newcomer needs them."""
 
 
 def build_app() -> typer.Typer:
@@ -23,8 +28,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    for module in _COMMANDS.split():
+        app.add_typer(importlib.import_module(f"flawline.commands.{module}").app)
     return app
 
 
@@ -40,6 +45,7 @@ def _kernel_cache() -> Iterator[None]:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with _kernel_cache():
             build_app()()

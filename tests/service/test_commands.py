@@ -39,6 +39,12 @@ def test_the_steps_that_init_prints_lead_to_a_line_that_checks(tmp_path):
     assert "exists" in flawline(tmp_path, "init").stderr
 
 
+def test_output_survives_a_terminal_that_knows_only_ascii(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = flawline(tmp_path, "init", "织机.toml")
+    assert done.returncode == 0 and (tmp_path / "织机.toml").exists(), done.stderr
+
+
 def test_inspect_reports_each_picture_and_goes_on_past_a_bad_one(tmp_path):
     (tmp_path / "web.flawline").write_bytes(quick_model())
     web = simulated_web()
