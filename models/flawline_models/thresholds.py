@@ -64,5 +64,5 @@ class Peaks:
             sentences.append("That material raised no alarm. The rate is an extrapolation, so watch the first roll.")
         if len(self.values) < _ENOUGH_TILES:
             wanted = area * _ENOUGH_TILES / len(self.values)
-            sentences.append(f"This is little material. Teach from {wanted:.2g} m² or more for a sound threshold.")
+            sentences.append(f"This is little material. Give {wanted:.2g} m² or more for a sound threshold.")
         return sentences

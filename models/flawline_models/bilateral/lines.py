@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from flawline_models.blocks import Floats
 
-REACH = 6
+REACH = 10
 """Cells on each side of a line's middle."""
-DIRECTIONS = 12
+DIRECTIONS = 20
 _LOPSIDED = 3.0
 """A line counts for at most this many times its weaker half. So it ends where the defect does, and a speck is none."""
 
@@ -35,11 +35,14 @@ def strongest_lines(plane: Floats) -> Floats:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _sum_half(flat: Floats, at: int, way: NDArray[np.int64], side: int, out: Floats) -> None:
-    a, b, c = flat[at + side * way[0] :], flat[at + side * way[1] :], flat[at + side * way[2] :]
-    d, e, f = flat[at + side * way[3] :], flat[at + side * way[4] :], flat[at + side * way[5] :]
     middle = flat[at:]
     for x in range(len(out)):
-        out[x] = np.float32(0.5) * middle[x] + a[x] + b[x] + c[x] + d[x] + e[x] + f[x]
+        out[x] = np.float32(0.5) * middle[x]
+    for i in range(0, REACH, 5):
+        a, b, c = flat[at + side * way[i] :], flat[at + side * way[i + 1] :], flat[at + side * way[i + 2] :]
+        d, e = flat[at + side * way[i + 3] :], flat[at + side * way[i + 4] :]
+        for x in range(len(out)):
+            out[x] += a[x] + b[x] + c[x] + d[x] + e[x]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -23,6 +23,8 @@ _STEP_PX = (_WIDE_BLOCK[0] * _BIN_PX, _WIDE_BLOCK[1] * _BIN_PX)
 _LEVELS_PER_GRAIN = 8
 _STRONGEST_GRAIN = 4.0
 """Lines are sought in a picture clipped to this, so that dust weighs little."""
+_PLAIN = 3.0
+"""A stain counts for no more than this, or a black hole would be smeared far beyond itself."""
 _FAINTEST = 0.02
 """However smooth the leather, a spot is measured against this share of its level too."""
 _SHEEN = 0.04
@@ -51,15 +53,15 @@ class FilterMapper:
 class GrainMapper:
     """The filter works in units of the local grain, and sums along lines find what is too faint for it to keep.
 
-    The channels: light and dark spots; light and dark lines, then rough ones, in three widths each;
+    The channels: light and dark spots; light and dark lines, then rough ones, in two widths each;
     wrinkles, which are wide, dark and rough; light and dark stains; and patches of another colour.
     """
 
     sigma_px: float
     sigma_level: float
     cell_px = CELL_PX
-    reach_lines = 128
-    least_thresholds = (0,) * 12 + (1, 1, 1)
+    reach_lines = 160
+    least_thresholds = (0,) * 9 + (1, 1, 1)
 
     def maps(self, pixels: Pixels, judged: Flags, first_line: int) -> Floats:
         grey = levels(to_grey(pixels), _STEP_PX)
@@ -107,7 +109,7 @@ def _highest(plane: Floats) -> Floats:
     return np.maximum(rows[:, ::2], rows[:, 1::2])
 
 
-def _lines(plane: Floats, weights: Floats, first: int, sizes: tuple[int, ...] = (1, 2, 4)) -> list[Floats]:
+def _lines(plane: Floats, weights: Floats, first: int, sizes: tuple[int, ...] = (2, 4)) -> list[Floats]:
     """Light and dark lines of each size of cell, against the usual strength of ridges of that size."""
     channels: list[Floats] = []
     for size in sizes:
@@ -125,7 +127,7 @@ def _patches(pixels: Pixels, plane: Floats, unit: Floats, weights: Floats, first
 
     def apart(values: Floats) -> Floats:
         level = usual(values, weights, _WIDE_BLOCK[0] // 4, _WIDE_BLOCK[1] // 4, first // 4)
-        return blur((values - enlarge(level, values.shape)) * weights / unit, 1.5, 3)
+        return blur(np.clip((values - enlarge(level, values.shape)) * weights / unit, -_PLAIN, _PLAIN), 1.5, 3)
 
     stains, tint = apart(plane), np.zeros_like(plane)
     if pixels.ndim == 3:

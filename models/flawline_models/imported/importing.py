@@ -18,6 +18,7 @@ from flawline_models.method import Lesson, Parts, Progress, Scale, no_progress, 
 from flawline_models.model_file import Model
 from flawline_models.strips import Pixels
 
+_NEARLY = 0.95
 _WEAK = 3.0
 """A plain hole should score this much: the default rules stop the machine from there."""
 
@@ -62,25 +63,27 @@ def _calibrate(
     usual = float(np.median(medians or [0]))
     peaks = replace(peaks, values=peaks.values - np.float32(usual))
     limit, plain = float(peaks.thresholds(budget, scale)[0]), _plain_defects(network, sample) - usual
-    # anomalib clips its map, and a sigmoid has a ceiling too: a threshold above that would never be reached.
-    if limit > 0.95 * plain > float(np.quantile(peaks.values, 0.9)):
-        limit = (plain + max(0.0, float(np.quantile(peaks.values, 0.9)))) / 2
-        budget_kept = False
-    else:
-        budget_kept = True
-    if not np.isfinite(limit):
+    clipped = abs(plain + usual - 1) < 0.01 and limit > _NEARLY * plain > np.quantile(peaks.values, 0.9)
+    if flat := not np.isfinite(limit):
+        limit = plain / 2
+    elif clipped:  # anomalib's maps end at 1, as a sigmoid does, so a higher threshold would never be reached.
+        limit = _NEARLY * plain
+    if limit <= 0 or (abs(plain + usual - 1) < 0.01 and limit > plain):
         raise InputError(
-            "its map is the same on good material and on plain defects, so it would find nothing. Check that it was "
+            "its map is as high on good material as on plain defects, so it would find nothing. Check that it was "
             "trained on this article at this scale, and how it takes its pixels (--set levels=0-1, 0-255 or imagenet)."
         )
-    wanted = network.interface
+    wanted, (basis, *outlook) = network.interface, peaks.report(np.array([limit], np.float32), budget, scale)
+    if flat:
+        basis = "Its map is flat on good material, so the threshold lies halfway to its value on a plain defect."
+    elif clipped:
+        basis = "Its map ends at 1, below what the false-alarm budget needs, so the threshold lies just under that."
     report = [
         f"The network takes tiles of {wanted.width}×{wanted.height} px with levels {wanted.levels}, and its map is "
         f"'{wanted.output}'.",
-        *peaks.report(np.array([limit], np.float32), budget, scale),
+        basis,
+        *outlook,
     ]
-    if not budget_kept:
-        report.append("The budget needs a threshold above the network's highest values, so it was set lower.")
     if plain < limit:
         report.append(
             "It does not find a black or a white square. Check it with `flawline evaluate` before you use it."

@@ -88,7 +88,7 @@ def _miss(outcome: Outcome) -> Card:
         text = "Not judged: it lies at or beyond the material's edge."
     else:
         text = f"Its highest score is {marks.peak:.2f}."
-    return Card(outcome.case.name, text, _picture(outcome.case, marks.touching + marks.strays))
+    return Card(outcome.case.name, text, _picture(outcome.case, marks.touching + marks.strays, *marks.touching[:1]))
 
 
 def _strays(title: str, outcomes: Sequence[Outcome]) -> tuple[str, int, list[Card]]:
