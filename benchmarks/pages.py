@@ -1,13 +1,14 @@
 """The pages and reports with 100,000 defects on a roll, and with many stored rolls.
 
-    python -m benchmarks.pages [--defects N] [--rolls N]
+    python -m benchmarks.pages [--defects N] [--rolls N] [--seconds N]
 
 The page's real server runs on a thread, and the figures are the CPU time of client and server together. The peer is
 what any page must at least do without a cache: plain sqlite3, fetching that roll's defects.
+
+Then a real line runs on the crowded roll twice: with nobody looking, and with a panel open while reports are fetched.
 """
 
 import argparse
-import resource
 import sqlite3
 import statistics
 import tempfile
@@ -16,8 +17,15 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+import msgspec
+from msgspec.structs import replace
 
+from flawline.quality.rolls import find_roll, read_roll, reading
+from flawline.store.records import Cursor, State
+from tests.service.running import RunningLine
 from tests.service.screens.mill import Mill, defect, oval_hides, scattered, serving
+
+IDS = ("roll", "rolls"), ("defect", "defects"), ("stretch", "stretches"), ("event", "events")
 
 
 def cpu_ms(action, before=lambda: None, times=5):
@@ -45,10 +53,39 @@ def fill(mill, defects, rolls):
     return usual, leather, mill.add_roll(scattered(defects, 5000e3), 5000e3, gaps=gaps, pictures=200, ended=False)
 
 
+def run_line(mill, seconds, *, watched):
+    """The line takes up the crowded roll, which it is told of through the store's state."""
+    line = RunningLine(mill.folder, {"line_rate_hz": 10_000, "length_m": 2 * seconds, "defects_per_m": 1})
+    with reading(mill.data_dir) as database:
+        roll = read_roll(database, find_roll(database, None)).roll
+        last = {name: database.execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0 for name, table in IDS}
+    state = State({"main": Cursor(0.2, origin_mm=roll.length_mm)}, [replace(roll, ended_at=None)], last_ids=last)
+    mill.execute("REPLACE INTO state VALUES (1, 0, ?)", (msgspec.json.encode(state).decode(),))
+    every_s = {"/parts/live": 0.2, "/parts/status": 0.4, "/": 1, "/parts/repeat": 5, f"/rolls/{roll.id}/report.html": 5}
+    with line, httpx.Client(base_url=line.url, timeout=120, trust_env=False) as client:
+        line.wait_ok()
+        client.get("/" if watched else "/healthz")
+        (web,), due_s = line.children("web"), dict.fromkeys(every_s if watched else (), 0.0)
+        started_s, used_s = time.monotonic(), sum(web.cpu_times()[:2])
+        while (now := line.snapshot()) is None or now.position_mm < roll.length_mm + 2000 * (seconds - 3):
+            for path in [path for path in due_s if due_s[path] < time.monotonic()]:
+                client.get(path).raise_for_status()
+                due_s[path] = time.monotonic() + every_s[path]
+            time.sleep(0.05)
+        share = (sum(web.cpu_times()[:2]) - used_s) / (time.monotonic() - started_s)
+        memory_mb = web.memory_full_info().pss / 1e6
+        _, summary = line.finish()
+    print(
+        f"{'A panel and reports' if watched else 'Nobody looks'}: the web process takes {share:.1%} of a core and "
+        f"{memory_mb:.0f} MB; latency {summary['latency_ms']} ms; {summary['lines_not_inspected']} lines not inspected."
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--defects", type=int, default=100_000)
     parser.add_argument("--rolls", type=int, default=2000)
+    parser.add_argument("--seconds", type=float, default=15, help="how long each line runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         mill = Mill(Path(folder))
@@ -87,9 +124,8 @@ def main():
             measure("Crowded roll: repeats and cut plan", f"/parts{roll}", more, times=3)
             for suffix in ("html", "csv", "json"):
                 measure(f"Crowded roll: {suffix.upper()} report", f"{roll}/report.{suffix}", more, times=1)
-    print(
-        f"Peak memory, with the making of the rolls: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
-    )
+        for watched in (False, True):
+            run_line(mill, options.seconds, watched=watched)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,8 @@ def defect_points(defects: Defects, grading: Grading) -> NDArray[np.int64]:
 
 
 def is_running(defects: Defects, unit: Unit) -> NDArray[np.bool_]:
-    return np.greater(defects["length_mm"], unit.mm)
+    running: NDArray[np.bool_] = defects["length_mm"] > unit.mm
+    return running
 
 
 def unit_points(defects: Defects, length_mm: float, grading: Grading) -> NDArray[np.int64]:

@@ -81,7 +81,8 @@ class RollMap:
 
 
 def between(defects: Defects, from_mm: float, to_mm: float) -> Defects:
-    return defects[(defects["along_mm"] <= to_mm) & (defects["along_mm"] + defects["length_mm"] >= from_mm)]
+    within: NDArray[np.bool_] = (defects["along_mm"] <= to_mm) & (defects["along_mm"] + defects["length_mm"] >= from_mm)
+    return defects[within]
 
 
 def draw_map(roll: Assessment, from_mm: float = 0.0, to_mm: float = math.inf) -> RollMap:

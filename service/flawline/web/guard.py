@@ -31,10 +31,10 @@ class Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        refusal = None if scope["path"] in OPEN_PATHS else self._refusal(scope.get("method"), Headers(scope=scope))
+        refusal = None if scope["path"] in OPEN_PATHS else self._refusal(scope["method"], Headers(scope=scope))
         await (refusal or self._app)(scope, receive, send_guarded)
 
-    def _refusal(self, method: str | None, headers: Headers) -> Response | None:
+    def _refusal(self, method: str, headers: Headers) -> Response | None:
         host, reads = headers.get("host", ""), method in ("GET", "HEAD")
         # A site can point a name of its own at 127.0.0.1, and the browser then takes this page for part of that site.
         if self._password is None and not Endpoint(re.sub(r":\d+$", "", host).strip("[]").lower(), 0).is_loopback:

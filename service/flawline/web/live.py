@@ -131,13 +131,13 @@ class LiveView:
         """Film until nobody looks, or until a whole picture has come too fast. Gives the time to rest for that."""
         cameras, film = self._config.cameras, self._film
         started_s = shot_s = time.monotonic()
-        pixels, first_mm, is_new = 0, None, False
+        pixels, first_mm, is_new, wait_s = 0, None, False, 0.0
         with ExitStack() as stack:
             taps = [stack.enter_context(tap(self._config, index)) for index in range(len(cameras))]
             while self._wanted:
-                pieces = [(camera, piece) for camera, own in zip(cameras, taps, strict=True) if (piece := own.read(0))]
-                if not pieces:
-                    time.sleep(0.02)
+                heard = [own.read(wait_s) for own in taps]
+                pieces = [(camera, piece) for camera, piece in zip(cameras, heard, strict=True) if piece]
+                wait_s = 0 if pieces else 0.04 / len(taps)
                 now_s, whole = time.monotonic(), False
                 for camera, piece in pieces:
                     film.add(camera, piece)

@@ -19,9 +19,8 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
 
     from flawline.web.app import build_app
 
-    server = uvicorn.Server(
-        uvicorn.Config(build_app(config, config_path), log_level="error", lifespan="off", limit_concurrency=200)
-    )
+    app = build_app(config, config_path)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none", limit_concurrency=200))
 
     async def serve() -> None:
         serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signals.

@@ -90,6 +90,7 @@ def test_the_page_keeps_up_fits_each_screen_and_says_when_it_is_out_of_date(page
         assert [card.get_attribute("id") for card in page.locator(".card").all()] == [
             f"defect-{number}" for number in range(9, 3, -1)
         ]
+        assert page.locator(".card .crop").first.bounding_box()["height"] > 60
         expect(page.locator(".repeat")).to_contain_text("every 1000 mm")
     expect(page.get_by_text("No connection")).to_be_visible()
     expect(page.locator("#status")).to_be_hidden()

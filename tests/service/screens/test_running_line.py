@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from flawline.errors import LineError
 from flawline.web import live, teaching
 from flawline.web.teaching import Teacher
-from tests.service.running import RunningLine
+from flawline_models.loading import teach
+from tests.service.running import RunningLine, simulated_web
 from tests.service.screens.mill import serving
 
 STOP_ON_ALL = [{"action": "stop"}]
@@ -51,17 +52,17 @@ def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monk
         before, old_model = line.path.read_text(), line.wait_ok().plan.model
         page.goto(url)
 
-        def teach(metres):
+        def teach_for(metres):
             page.get_by_role("button", name="Teach", exact=True).tap()
             page.get_by_label("article's name").fill(name)
             page.get_by_label("Good metres").fill(metres)
             page.get_by_role("button", name="Start teaching").tap()
 
-        teach("1000")
+        teach_for("1000")
         page.get_by_role("button", name="Cancel teaching").tap()
         expect(page.locator("#lesson")).to_contain_text("It was cancelled")
         assert line.path.read_text() == before
-        teach("1")
+        teach_for("1")
         expect(page.locator("#lesson")).to_contain_text("Teaching 'K")
         page.goto("about:blank")
         now = line.wait_for(lambda now: now.article == name, limit_s=200)
@@ -86,3 +87,18 @@ def test_a_damaged_roller_is_named_in_the_report(tmp_path):
     assert sorted(row["id"] for row in report["defects"]) == sorted(row["id"] for row in defects)
     assert (report["length_mm"], report["inspected_percent"], report["grade"]) == (2500, 100, "fail")
     assert [repeat["rollers"] for repeat in report["repeats"]] == [["guide"]]
+
+
+def test_hides_on_a_belt_are_measured_and_get_their_own_defects(tmp_path):
+    belt = {"material": "leather", "width_px": 1024, "edges_mm": [14, 190], "hide_mm": 300, "defects": ["hole"]}
+    good, web = simulated_web(**belt, seed=1, defects_per_m=0), simulated_web(**belt, defects_per_m=2)
+    model = teach([good.lines(index * 1800, 1800) for index in range(2)], "bilateral").to_bytes()
+    line = RunningLine(tmp_path, belt | {"length_m": 1.44, "defects_per_m": 2}, model=model, inspection={"hides": True})
+    line.run()
+    report = json.loads(line.command("report", "line.toml", "--json").stdout)
+    area_m2 = (web.lines(0, 1800) > 40).sum() * 0.2**2 / 1e6
+    assert [hide["area_m2"] for hide in report["hides"]] == pytest.approx([area_m2] * 4, rel=0.04)
+    holed = {planted.y // 1800 + 1 for planted in web.planted(0, 7200)}
+    assert holed
+    assert holed <= {hide["id"] for hide in report["hides"] if hide["defects"] and hide["usable_percent"] < 100}
+    assert (report["gaps"], report["grade"]) == ([], "by hide")
