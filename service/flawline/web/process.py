@@ -36,7 +36,10 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
 def listen(address: str, key: str) -> socket.socket:
     endpoint = Endpoint.parse(address)
     try:
-        return socket.create_server(endpoint, family=socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET)
+        listener = socket.create_server(endpoint, family=socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
         raise LineError(f"{key}: cannot listen on {address}: {cause}. Stop what uses it, or choose another.") from error
+    # asyncio sets this only on sockets that it made itself. Without it, each answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -23,7 +23,7 @@ def banner(now: Snapshot | None) -> Banner:
     if now is None:
         return Banner("blind", "Not inspecting", "the inspection service does not answer")
     if now.stop_reason:
-        also = now.fault_text not in ("", now.stop_reason) and not now.inspection_ok
+        also = now.fault_text not in ("", now.stop_reason)
         return Banner("stop", "Stop", f"{now.stop_reason}; {now.fault_text}" if also else now.stop_reason)
     if now.fault == "starting":
         return Banner("idle", "Starting", "nothing is inspected yet")

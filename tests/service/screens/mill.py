@@ -1,7 +1,6 @@
 """A line's config and stored rolls with no line behind them, for tests and benchmarks."""
 
 import math
-import socket
 import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -19,8 +18,10 @@ from flawline.quality.rolls import read_roll, reading
 from flawline.store.database import open_database
 from flawline.store.records import INSPECTED, Defect, Hide, Roll, Stretch
 from flawline.web.app import build_app
+from flawline.web.process import listen
 from flawline_models.images import encode_image
 from flawline_models.shapes import SHAPES
+from tests.needs import free_port
 from tests.service.running import toml_value
 
 STARTED_AT = 1_800_000_000.0
@@ -122,7 +123,7 @@ class Mill:
 def serving(line):
     """The address of a page, served in this process, for anything with a `config` and its `path`."""
     server = uvicorn.Server(uvicorn.Config(build_app(line.config, line.path), log_level="error", lifespan="off"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen(f"127.0.0.1:{free_port()}", "http.listen") as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -8,13 +8,17 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from flawline.client import ask
+from flawline.config import load_config
 from flawline.errors import LineError
+from flawline.messages import ChooseArticle
 from flawline.web import live, teaching
 from flawline.web.teaching import Teacher
 from flawline_models.loading import teach
 from tests.service.running import RunningLine, simulated_web
 from tests.service.screens.mill import serving
 
+LIGHTS = [{"driver": "simulated", "segments": [{"name": "axial", "channel": 1, "angle_deg": 0}]}]
 STOP_ON_ALL = [{"action": "stop"}]
 
 
@@ -46,10 +50,15 @@ def test_an_operator_watches_acknowledges_and_changes_roll_and_article(page, tmp
 
 
 def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(teaching, "COMMAND", (*teaching.COMMAND, "--set", "steps=30"))
+    monkeypatch.setattr(teaching, "COMMAND", (*teaching.COMMAND, "--method", "bilateral"))
     name = 'Köper "3/1"'
-    with RunningLine(tmp_path, {"line_rate_hz": 2000, "defects_per_m": 0}) as line, serving(line) as url:
-        before, old_model = line.path.read_text(), line.wait_ok().plan.model
+    line = RunningLine(tmp_path, {"line_rate_hz": 1500, "defects_per_m": 0}, lights=LIGHTS)
+    plain = line.path.read_text()
+    line.path.write_text(before := f"{plain}[articles.dim]\nlight = {{ axial = 45 }}  # and no line break")
+    with line, serving(line) as url:
+        old_model = line.wait_ok().plan.model
+        ask(line.config, ChooseArticle("dim"), timeout_s=30)
+        line.wait_for(lambda now: now.article == "dim")
         page.goto(url)
 
         def teach_for(metres):
@@ -62,18 +71,19 @@ def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monk
         page.get_by_role("button", name="Cancel teaching").tap()
         expect(page.locator("#lesson")).to_contain_text("It was cancelled")
         assert line.path.read_text() == before
-        teach_for("1")
+        teach_for("0.5")
         expect(page.locator("#lesson")).to_contain_text("Teaching 'K")
         page.goto("about:blank")
         now = line.wait_for(lambda now: now.article == name, limit_s=200)
         assert now.plan.model != old_model
         assert line.path.read_text().startswith(before)
+        assert load_config(line.path).catalogue[name].light == {"axial": 45}
         page.goto(url)
         expect(page.locator("#lesson")).to_contain_text(f"Article '{name}' is running.")
 
         with pytest.raises(LineError, match="already"):
             Teacher(line.config, line.path).start(name, 1)
-        line.path.write_text(f"{before}articles = {{ '{name}' = {{}} }}\n")
+        line.path.write_text(f"{plain}articles = {{ '{name}' = {{}} }}\n")
         with pytest.raises(LineError, match="in braces"):
             Teacher(line.config, line.path).start("tweed", 1)
 
