@@ -32,8 +32,14 @@ def grain(light: Floats) -> Floats:
     return np.abs(light - cv2.blur(light, (5, 5)), dtype=np.float32)
 
 
+def levels(pixels: Pixels) -> Floats:
+    """The log of each whole square's level, against mid-grey. Unlike the rest, this changes with the light."""
+    logs: Floats = _log(to_grey(shrink(pixels, TINT_PX))) * np.float32(1 / _STEPS) - np.float32(np.log(128))
+    return logs
+
+
 def tints(pixels: Pixels) -> Floats:
-    """The same for red against green and blue against green, as two planes of whole squares. Grey has no tint."""
+    """The contrast of red to green and of blue to green, as two planes of whole squares. Grey has no tint."""
     rows, columns = len(pixels) // TINT_PX, pixels.shape[1] // TINT_PX
     if pixels.ndim == 2:
         return np.zeros((2, rows, columns), np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ from flawline_models.method import MethodSettings, Progress
 from flawline_models.strips import MAX_CONTEXT_LINES, Pixels
 
 Indices = NDArray[np.intp]
+Form = Literal["default", "paper"]
 
 FOLDS = 5
 USUAL_CROP_PX = 96
@@ -25,7 +26,8 @@ _MOST_GOOD_PROFILES = 2000
 
 
 class CropSettings(MethodSettings):
-    crop_px: int | None = Field(None, ge=MIN_SIDE_PX, le=MAX_CONTEXT_LINES, multiple_of=16)
+    form: Form = "default"
+    crop_px: int | None = Field(None, ge=MIN_SIDE_PX, le=MAX_CONTEXT_LINES, multiple_of=16, validate_default=True)
     """The side of a crop. Left out, it is 96, or less where the pictures are smaller."""
     seed: int = Field(0, ge=0)
 

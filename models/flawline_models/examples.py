@@ -46,9 +46,9 @@ def read_examples(class_dirs: Path, masks: Path | None = None, progress: Progres
         class_names(labels)
     except InputError as error:
         raise InputError(f"{class_dirs}: {error}") from error
-    mask_files = _match_masks(names, masks) if masks else {}
+    mask_files = match_masks(names, masks) if masks else {}
     return [
-        Example(pixels, label, _read_mask(mask_files[name]) if name in mask_files else None, str(file))
+        Example(pixels, label, read_mask(mask_files[name]) if name in mask_files else None, str(file))
         for pixels, label, name, file in zip(read_images(files, progress), labels, names, files, strict=True)
     ]
 
@@ -87,7 +87,7 @@ def _same(folder: Path, other: Path) -> bool:
     return folder.resolve() == other.resolve()
 
 
-def _match_masks(names: Sequence[Path], masks: Path) -> dict[Path, Path]:
+def match_masks(names: Sequence[Path], masks: Path) -> dict[Path, Path]:
     stems = {file.relative_to(masks).with_suffix("").as_posix(): file for file in find_images(masks)}
     found = {
         name: stems[stem]
@@ -100,7 +100,7 @@ def _match_masks(names: Sequence[Path], masks: Path) -> dict[Path, Path]:
     return found
 
 
-def _read_mask(path: Path) -> NDArray[np.bool_]:
+def read_mask(path: Path) -> NDArray[np.bool_]:
     """Half of the highest value divides defect from good, so that a JPEG's ripples do not count."""
     values = np.atleast_3d(read_image(path)).max(2)
     mask: NDArray[np.bool_] = values > values.max() // 2

@@ -78,16 +78,20 @@ def is_crop(pixels: Pixels, side_px: int) -> bool:
     return max(pixels.shape[:2]) <= side_px
 
 
-def crop_within(pixels: Pixels, place: Place, side_px: int) -> Pixels:
-    """The crop around a place, moved as far as is needed to hold no more mirrored pixels than it must.
+def centre_within(pixels: NDArray[Any], place: Place, side_px: int) -> Place:
+    """The place, moved as far as is needed for its crop to hold no more mirrored pixels than it must.
 
     Mirrored pixels would tell a classifier how large the picture is.
     """
 
     def moved(centre: int, size: int) -> int:
-        return size // 2 if size <= side_px else min(max(centre, side_px // 2), size - (side_px + 1) // 2)
+        return size // 2 if size <= side_px else min(max(centre, side_px // 2), size - side_px // 2)
 
-    return cut_crop(pixels, moved(place[0], pixels.shape[1]), moved(place[1], len(pixels)), side_px)
+    return moved(place[0], pixels.shape[1]), moved(place[1], len(pixels))
+
+
+def crop_within(pixels: NDArray[Any], place: Place, side_px: int) -> Pixels:
+    return cut_crop(pixels, *centre_within(pixels, place, side_px), side_px)
 
 
 def find_crops(pixels: Pixels, side_px: int) -> list[Pixels]:

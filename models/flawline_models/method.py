@@ -24,6 +24,7 @@ METHODS: dict[str, tuple[str, tuple[Role, ...]]] = {
     "bilateral": ("bilateral", ("detector",)),
     "imported": ("imported", ("detector",)),
     "glcm-svm": ("glcm_svm", ("classifier",)),
+    "cnn": ("cnn", ("detector", "classifier")),
     "gabor-lle": ("gabor_lle", ("classifier",)),
     "dictionary": ("dictionary", ("classifier",)),
 }

@@ -19,7 +19,6 @@ _MOST_RIVALS = 10_000
 
 
 class Settings(CropSettings):
-    form: Literal["default", "paper"] = "default"
     codes: Literal["lda", "dfdl"] = "lda"
     """While learning: the paper's codes, pulled towards their class mean, or the sparse codes of plain DFDL."""
     atoms: int = Field(100, ge=1, le=1000)

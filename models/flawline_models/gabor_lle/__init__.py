@@ -1,6 +1,6 @@
 """Naming defects by Gabor filters, supervised LLE and fuzzy k-NN (Hou and Li). See docs/methods.md."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -24,7 +24,6 @@ _MOST_CROPS = 3000
 
 
 class Settings(CropSettings):
-    form: Literal["default", "paper"] = "default"
     unknown_share: float = Field(0.05, ge=0, le=0.5)
     """The share of a known class's pictures that may lie beyond its distance limit. 0 turns the limits off."""
     alpha: float = Field(0.1, ge=0, le=1)

@@ -1,7 +1,5 @@
 """Naming defects by grey-level co-occurrence and a least-squares SVM (Hong et al.). See docs/methods.md."""
 
-from typing import Literal
-
 import numpy as np
 
 from flawline_models.classifier import Naming
@@ -18,9 +16,7 @@ _PAPER_GAMMA = 0.0718
 _WIDTHS = (0.1, 0.3, 1.0)
 """The kernel's gammas to try, times the number of features."""
 
-
-class Settings(CropSettings):
-    form: Literal["default", "paper"] = "default"
+Settings = CropSettings
 
 
 class GlcmSvm:

@@ -1,0 +1,31 @@
+"""Naming a crop with the trained network."""
+
+import numpy as np
+
+from flawline_models.classifier import Naming
+from flawline_models.cnn.network import class_logits, inputs
+from flawline_models.contrast import Floats
+from flawline_models.method import Parts, Provider
+from flawline_models.onnx_session import open_session
+from flawline_models.strips import Pixels
+
+_UPRIGHT = np.repeat(np.float32([1, -1]), 4)[:, None]
+
+
+class CnnClassifier:
+    def __init__(self, parts: Parts, provider: Provider) -> None:
+        self.crop_px: int = parts.values["crop_px"]
+        self._classes, self._session = parts.values["classes"], open_session(parts.graphs["classifier"], provider)
+
+    def classify(self, crop: Pixels) -> Naming:
+        """By the mean of the verdicts on the crop laid down in all eight ways."""
+        detail, tone = (_eight_ways(planes) for planes in inputs(crop))
+        (verdicts,) = self._session.run(None, {"detail": detail, "tone": tone})
+        logits = class_logits(verdicts[..., 0, 0], _UPRIGHT).mean(0)
+        return Naming(self._classes[logits.argmax()], float(1 / np.exp(logits - logits.max()).sum()))
+
+
+def _eight_ways(planes: Floats) -> Floats:
+    """Flipped in four ways, and then the same with the axes swapped."""
+    flipped = np.array([planes, planes[:, ::-1], planes[:, :, ::-1], planes[:, ::-1, ::-1]])
+    return np.concatenate([flipped, flipped.swapaxes(2, 3)])
