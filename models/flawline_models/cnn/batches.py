@@ -13,7 +13,7 @@ from flawline_models.finder import centre_within
 
 BATCH = 32
 
-_GOOD_SHARE = 0.35
+_GOOD_SHARE = 0.3
 _NUDGE_PX, _TILT, _STRETCH = 2, np.radians(20), 0.12
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from flawline_models.classifier import GOOD
 from flawline_models.errors import InputError
-from flawline_models.examples import match_masks as match_masks
-from flawline_models.examples import read_mask as read_mask
+from flawline_models.examples import match_masks, read_mask
 from flawline_models.images import find_images, read_image
 from flawline_models.material import Flags
 from flawline_models.strips import Pixels
