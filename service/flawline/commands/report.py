@@ -55,8 +55,8 @@ def rolls(
 
 @app.command()
 def report(
-    line: Annotated[str, typer.Argument(metavar="[LINE.toml]", help="The line's config; ./line.toml if left out.")],
-    roll: Annotated[str | None, typer.Argument(metavar="[ROLL]", help="A name or id; the newest if left out.")] = None,
+    line: Annotated[str, typer.Argument(metavar="LINE.toml", help="The line's config.")] = "line.toml",
+    roll: Annotated[str | None, typer.Argument(metavar="ROLL", help="A name or id; the newest if left out.")] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="A .html, .csv or .json file to write.")
     ] = None,

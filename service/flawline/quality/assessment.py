@@ -77,8 +77,9 @@ class Assessment:
     @property
     def verdict(self) -> str:
         """The grade in a few words."""
-        hides = ", ".join(f"{count} {grade}" for grade, count in self.hide_grades.items())
-        words = (hides or "no hides") if self.grade == BY_HIDE else self.grade
+        words = self.grade
+        if words == BY_HIDE and self.hides:
+            words += f" ({', '.join(f'{count} {grade}' for grade, count in self.hide_grades.items())})"
         return words if self.roll.ended_at else f"{words} so far"
 
     @cached_property

@@ -28,9 +28,9 @@ class NotFound(LineError):
 class Bookmark:
     """How far a reading got. Only later defects, reviewed ones and the unsettled ones can change after it."""
 
-    last_defect: int = 0
-    last_review: int = 0
-    unsettled: tuple[int, ...] = ()
+    last_defect: int
+    last_review: int
+    unsettled: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class StoredRoll:
     records_lost: int
     stretches: list[Stretch]
     hides: list[Hide]
-    bookmark: Bookmark = Bookmark()
+    bookmark: Bookmark
 
 
 @contextmanager

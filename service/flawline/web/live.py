@@ -72,19 +72,19 @@ class Film:
 
     def add(self, camera: CommonCameraSettings, piece: Piece) -> None:
         lines, columns = piece.pixels.shape[:2]
-        edges_mm = camera.across_mm(0), camera.across_mm(columns)
-        if min(edges_mm) < self._left_mm or max(edges_mm) > self._right_mm:
-            self._left_mm, self._right_mm = min(self._left_mm, *edges_mm), max(self._right_mm, *edges_mm)
+        left_mm, right_mm = camera.across_mm(0), camera.across_mm(columns)
+        if left_mm < self._left_mm or right_mm > self._right_mm:
+            self._left_mm, self._right_mm = min(self._left_mm, left_mm), max(self._right_mm, right_mm)
             self._patches.clear()
             self._end_line = 0
         top, bottom = (round((piece.position_mm + n * camera.mm_per_line) / self._cell_mm) for n in (0, lines))
-        left, right = sorted(round((edge_mm - self._left_mm) / self._cell_mm) for edge_mm in edges_mm)
+        left, right = (round((edge_mm - self._left_mm) / self._cell_mm) for edge_mm in (left_mm, right_mm))
         if bottom == top or right == left:
             return
         # Averaging about four by four pixels to a cell is enough to keep a weave from turning into moiré.
         sample = piece.pixels[:: max(1, lines // (4 * (bottom - top))), :: max(1, columns // (4 * (right - left)))]
         small = cv2.resize(to_8_bit(sample), (right - left, bottom - top), interpolation=cv2.INTER_AREA)
-        self._patches.append(_Patch(top, left, small if edges_mm[0] < edges_mm[1] else small[:, ::-1]))  # type: ignore[arg-type]
+        self._patches.append(_Patch(top, left, small))  # type: ignore[arg-type]
         self._end_line = max(self._end_line, bottom)
         while self._patches[0].line + len(self._patches[0].pixels) <= self._end_line - ALONG_PX:
             self._patches.popleft()

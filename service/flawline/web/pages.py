@@ -13,7 +13,7 @@ from flawline.errors import LineError
 from flawline.quality.assessment import grading_for
 from flawline.quality.points import UNITS, defect_points, is_running
 from flawline.quality.reviews import labels_in_use, read_defect, read_reviews
-from flawline.quality.roll_map import MAX_MARKS, between, draw_map
+from flawline.quality.roll_map import between, draw_map
 from flawline.quality.rolls import find_roll, newest_rolls, read_events, reading
 from flawline.quality.templating import templates
 from flawline.web.actions import Before, Id
@@ -23,6 +23,7 @@ from flawline.web.shelf import Shelf
 from flawline.web.status import LineLink, banner
 from flawline.web.teaching import Teacher
 
+LIVE_BOXES = 100
 NEWEST_DEFECTS = 6
 GALLERY_SIZE = 24
 ROLLS_ON_PAGE = 20
@@ -59,7 +60,7 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
         if now and (shot := live.look(now.roll_start_mm + now.position_mm)) and (roll := shelf.present()):
             start_mm = roll.roll.start_mm
             frame = replace(shot.frame, from_mm=shot.frame.from_mm - start_mm, to_mm=shot.frame.to_mm - start_mm)
-            marks = frame.marks(between(roll.defects, frame.from_mm, frame.to_mm)[-MAX_MARKS // 10 :])
+            marks = frame.marks(between(roll.defects, frame.from_mm, frame.to_mm)[-LIVE_BOXES:])
             return render("live", roll=roll, frame=frame, marks=marks, jpeg=base64.b64encode(shot.jpeg).decode())
         return render("live", jpeg="")
 

@@ -49,7 +49,7 @@ def test_each_hide_gets_its_area_defects_usable_share_and_grade(tmp_path):
         ("not graded", "part of it was not inspected"),
         ("not graded", "it crosses an end of the roll"),
     ]
-    assert roll.verdict == "1 I, 1 II, 1 rejected, 2 not graded"
+    assert roll.verdict == "by hide (1 I, 1 II, 1 rejected, 2 not graded)"
     (outline,) = roll.hides[0].outline_mm
     assert cv2.contourArea(outline.astype(np.float32)) == pytest.approx(area_mm2, rel=0.02)
 

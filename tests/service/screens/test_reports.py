@@ -67,7 +67,7 @@ def test_a_long_report_shows_the_worst_and_says_so_while_the_data_stay_whole(mil
 
 def test_hides_are_reported_one_by_one(mill):
     mill.add_hides(mill.add_roll([defect(3000, 700, 400, 400)], 6000), oval_hides(3))
-    assert flawline("report", "1") == "Roll R-1: 2 A, 1 B. Wrote roll-1.html.\n"
+    assert flawline("report", "1") == "Roll R-1: by hide (2 A, 1 B). Wrote roll-1.html.\n"
     assert (mill.folder / "roll-1.html").read_text().count("1.51 m²") == 3
     flawline("report", "1", "--hides")
     assert [(row["defects"], row["grade"]) for row in read_csv(mill.folder / "roll-1.csv")] == [
