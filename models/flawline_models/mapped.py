@@ -63,7 +63,7 @@ class MappedDetector:
 
     join_px = (24, 24)
 
-    def __init__(self, mapper: Mapper, parts: Parts, runtime: Runtime, floor: float = 0.7) -> None:
+    def __init__(self, mapper: Mapper, parts: Parts, runtime: Runtime, floor: float = 0.8) -> None:
         """A cell that scores `floor` extends a defect that it touches."""
         self._mapper, self._material, self._floor = mapper, Material(**parts.values["material"]), floor
         self._gains = (runtime.sensitivity / parts.arrays["thresholds"]).astype(np.float32)
@@ -75,7 +75,7 @@ class MappedDetector:
         for plane, gain in zip(seen.maps[1:], self._gains[1:], strict=True):
             np.maximum(scores, plane * gain, out=scores)
         scores[~seen.judged] = np.nan
-        findings = findings_from_map(scores[seen.rows], self._mapper.cell_px, strip, self._floor)
+        findings = findings_from_map(self._boxed(scores)[seen.rows], self._mapper.cell_px, strip, self._floor)
         first = (strip.first_line - seen.wide.first_line) // BAND_LINES
         spans = seen.survey.spans - np.array((first, 0, 0), np.int32)
         return Judgement(
@@ -85,6 +85,10 @@ class MappedDetector:
             seen.survey.sight[first : first + strip.bands],
             spans[(spans[:, 0] >= 0) & (spans[:, 0] < strip.bands)],
         )
+
+    def _boxed(self, scores: Floats) -> Floats:
+        """The map that boxes are drawn on."""
+        return scores
 
     def _shown(self, scores: Floats, first_line: int) -> Floats:
         """The map that the caller gets."""

@@ -23,7 +23,16 @@ class Peaks:
     pixels: int
     """How much material was judged."""
 
-    def thresholds(self, false_alarms_per_100_m2: float, scale: Scale) -> NDArray[np.float32]:
+    def __post_init__(self) -> None:
+        if (tiles := len(self.values)) < _MIN_TILES:
+            raise InputError(
+                f"These pictures hold too little material to set a threshold: {tiles} squares of {TILE_PX} px, "
+                f"and {_MIN_TILES} are needed. Give more or larger pictures of good material."
+            )
+
+    def thresholds(
+        self, false_alarms_per_100_m2: float, scale: Scale, least_spread: float = 0.1
+    ) -> NDArray[np.float32]:
         """For each channel, the peak that good material is expected to pass within its share of the budget.
 
         A lesson is far smaller than the area per false alarm, so the tail is extrapolated. The square of the peak of
@@ -32,14 +41,10 @@ class Peaks:
         which may be defects that nobody noticed: 1 in 10 tiles, 3 in 100, 33 in 10,000.
         """
         tiles, channels = self.values.shape
-        if tiles < _MIN_TILES:
-            raise InputError(
-                f"These pictures hold too little material to set a threshold: {tiles} squares of {TILE_PX} px, "
-                f"and {_MIN_TILES} are needed. Give more or larger pictures of good material."
-            )
         squares = np.maximum(self.values, 0) ** 2
         low, middle, high = np.quantile(squares, (0.25, 0.5, 0.75), axis=0)
-        spread = np.maximum((high - low) / np.log(np.log(0.25) / np.log(0.75)), middle / 20)
+        # Few tiles can look more alike than they are: a normal field's spread is at least a tenth of its median.
+        spread = np.maximum((high - low) / np.log(np.log(0.25) / np.log(0.75)), least_spread * middle)
         tiles_per_alarm = channels * 100 / false_alarms_per_100_m2 / (self.area_m2(scale) / tiles)
         tail = np.sqrt(middle + spread * np.log(max(1.0, tiles_per_alarm * np.log(2))))
         unnoticed = min(tiles // 2, int(max(np.sqrt(tiles) / 3, tiles * channels / tiles_per_alarm)))

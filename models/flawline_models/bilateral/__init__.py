@@ -20,6 +20,9 @@ from flawline_models.material import learn_material
 from flawline_models.method import Lesson, MethodSettings, Parts, Progress, Runtime, Scale
 from flawline_models.strips import Pixels
 
+_LEAST_SPREAD = 0.22
+"""Maps are divided by an estimate of the local grain, which gives them heavier tails than a normal field has."""
+
 
 class Settings(MethodSettings):
     form: Literal["default", "paper"] = "default"
@@ -35,7 +38,9 @@ def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: 
     material, mapper, budget = learn_material(images), _mapper(settings), settings.false_alarms_per_100_m2
     strips = all_strips(images, mapper.reach_lines)
     peaks = tile_peaks(good_maps(mapper, material, strips, progress), mapper.cell_px)
-    thresholds = np.maximum(peaks.thresholds(budget, scale), np.array(mapper.least_thresholds, np.float32))
+    thresholds = np.maximum(
+        peaks.thresholds(budget, scale, _LEAST_SPREAD), np.array(mapper.least_thresholds, np.float32)
+    )
     parts = stored(material, thresholds, {"settings": settings.model_dump()})
     return Lesson(parts, pick_sample(strips, material), peaks.report(thresholds, budget, scale))
 

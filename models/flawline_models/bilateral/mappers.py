@@ -23,8 +23,8 @@ _STEP_PX = (_WIDE_BLOCK[0] * _BIN_PX, _WIDE_BLOCK[1] * _BIN_PX)
 _LEVELS_PER_GRAIN = 8
 _STRONGEST_GRAIN = 4.0
 """Lines are sought in a picture clipped to this, so that dust weighs little."""
-_PLAIN = 3.0
-"""A stain counts for no more than this, or a black hole would be smeared far beyond itself."""
+_PLAIN = 4.0
+"""A spot or stain of this strength is plain to see."""
 _FAINTEST = 0.02
 """However smooth the leather, a spot is measured against this share of its level too."""
 _SHEEN = 0.04
@@ -82,15 +82,18 @@ class GrainMapper:
             self.sigma_px / _BIN_PX,
             self.sigma_level,
         )
-        spots = blur(
-            (kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * (grain + _FAINTEST * level)), 1, 2
-        )
+        unit = grain + _FAINTEST * level
+        spots = blur((kept.astype(np.float32) - 128) * weights * grain / (_LEVELS_PER_GRAIN * unit), 1, 2)
         channels = [spots, -spots]
-        detail, roughness = np.clip(detail, -_STRONGEST_GRAIN, _STRONGEST_GRAIN), np.minimum(roughness, 2)
+        # What is plain and broad is found already. In the channels below it would spread far beyond itself.
+        plain = cv2.erode((np.abs(plane - level) > _PLAIN * unit).view(np.uint8), np.ones((3, 3), np.uint8))
+        faint = weights * (1 - cv2.dilate(plain, np.ones((7, 7), np.uint8)))
+        detail = np.clip(detail, -_STRONGEST_GRAIN, _STRONGEST_GRAIN) * faint
+        roughness = np.minimum(roughness, 2) * faint
         channels += _lines(detail, weights, first)
         channels += _lines(roughness, weights, first)[::2]
         channels += _lines(2 * roughness - detail, weights, first, (4,))[:1]
-        channels += _patches(pixels, plane, _SHEEN * level + grain / 3, weights, first)
+        channels += _patches(pixels, plane, _SHEEN * level + grain / 3, faint, first)
         maps = np.empty((len(channels), len(plane) // 2, plane.shape[1] // 2), np.float32)
         for channel, out in zip(channels, maps, strict=True):
             cv2.resize(_highest(channel) if channel.shape == plane.shape else channel, out.shape[::-1], out)
@@ -124,10 +127,20 @@ def _lines(plane: Floats, weights: Floats, first: int, sizes: tuple[int, ...] = 
 def _patches(pixels: Pixels, plane: Floats, unit: Floats, weights: Floats, first: int) -> list[Floats]:
     """Stains that are too large and soft for an edge, and colour that grey does not show."""
     plane, unit, weights = shrink(plane, 4), shrink(unit, 4), shrink(weights, 4)
+    side = _WIDE_BLOCK[1] // 4
+
+    def widened(values: Floats) -> Floats:
+        """The outer blocks are repeated: else light that falls off towards a side would look like a stain there."""
+        return np.hstack([*[values[:, :side]] * 2, values, *[values[:, -side:]] * 2])
 
     def apart(values: Floats) -> Floats:
-        level = usual(values, weights, _WIDE_BLOCK[0] // 4, _WIDE_BLOCK[1] // 4, first // 4)
-        return blur(np.clip((values - enlarge(level, values.shape)) * weights / unit, -_PLAIN, _PLAIN), 1.5, 3)
+        level = usual(widened(values), widened(weights), _WIDE_BLOCK[0] // 4, side, first // 4)[:, 2:-2].copy()
+        return blur(
+            np.clip((values - enlarge(level, values.shape)) * weights / unit, -_PLAIN, _PLAIN),
+            1.5,
+            3,
+            cv2.BORDER_CONSTANT,
+        )
 
     stains, tint = apart(plane), np.zeros_like(plane)
     if pixels.ndim == 3:

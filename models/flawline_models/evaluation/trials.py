@@ -9,7 +9,7 @@ from flawline_models.errors import InputError
 from flawline_models.evaluation.figures import Figures, detection_figures, naming_figures
 from flawline_models.evaluation.marking import Marking, Marks, mark_picture
 from flawline_models.evaluation.sets import Case
-from flawline_models.examples import check_size
+from flawline_models.examples import check_pixels
 from flawline_models.images import read_image
 from flawline_models.inspector import Inspector
 from flawline_models.method import Progress, no_progress
@@ -71,7 +71,7 @@ def try_detector(
 def try_classifier(classifier: Classifier, cases: Sequence[Case], progress: Progress = no_progress) -> ClassifierTrial:
     namings = []
     for case in cases:
-        check_size(pixels := read_image(case.file), str(case.file))
+        check_pixels(pixels := read_image(case.file), str(case.file))
         namings.append(classify_picture(classifier, pixels))
         progress("Classifying", len(namings) / len(cases))
     return ClassifierTrial(cases, namings)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +14,9 @@ from flawline_models.nmf.grid import blocks_of_cells
 from flawline_models.nmf.paper import BlockMapper
 from flawline_models.nmf.rebuilding import RebuildMapper
 from flawline_models.strips import BAND_LINES, Pixels
+
+_HALO = np.ones((25, 25), np.uint8)
+_HALO_SHARE, _NO_HALO = 0.3, 4.0
 
 
 class Settings(MethodSettings):
@@ -31,6 +35,13 @@ class RebuildDetector(MappedDetector):
         arrays = (parts.arrays[name] for name in ("basis", "centres", "patches", "trust", "furthest"))
         super().__init__(RebuildMapper(*arrays), parts, runtime)
         self._block = [side // -(-side // BAND_LINES) for side in parts.values["block_px"]]
+
+    def _boxed(self, scores: Floats) -> Floats:
+        """A strong defect spoils the patches that hold it. Their far weaker misfit is left out of its box."""
+        known = np.fmax(scores, 0)
+        if known.max() < 1:
+            return known
+        return np.where(known >= np.minimum(_HALO_SHARE * cv2.dilate(known, _HALO), _NO_HALO), known, np.float32(0))
 
     def _shown(self, scores: Floats, first_line: int) -> Floats:
         rows = blocks_of_cells(len(scores), self._block[0], first_line)

@@ -70,10 +70,13 @@ class RebuildMapper:
         (misfit, *tints), covered = self._misfits(cell_planes(pixels, len(self.patches) > 1), judged, first_line)
         maps[0] = blur(misfit, 0.7, 2)
         np.clip(misfit, -_PLAIN, _PLAIN, out=misfit)
-        maps[4] = blur(misfit, 3, 6)
+        maps[4] = blur(misfit, 3, 6, cv2.BORDER_CONSTANT)
         maps[1], maps[5] = -maps[0], -maps[4]
         fine = misfit - blur(misfit, 2, 4)
-        maps[2], maps[3] = (np.abs(cv2.sepFilter2D(fine, -1, *way)) for way in ((_LINE, _POINT), (_POINT, _LINE)))
+        maps[2], maps[3] = (
+            np.abs(cv2.sepFilter2D(fine, -1, *way, borderType=cv2.BORDER_CONSTANT))
+            for way in ((_LINE, _POINT), (_POINT, _LINE))
+        )
         maps[6] = np.sqrt(blur(fine * fine, 4, 8))
         if tints:
             maps[7] = np.hypot(blur(tints[0], 2, 4), blur(tints[1], 2, 4))

@@ -33,6 +33,8 @@ _BASIS_SAMPLES = 1500
 _RANK = 32
 _CENTRES = 512
 _MIN_SAMPLES = 2000
+_LEAST_MISFIT = 0.03
+"""Even a pattern that repeats exactly is taken to vary by this share of its contrast."""
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,10 @@ def _fit_blocks(pieces: Sequence[_Piece], block: tuple[int, int], deviations: fl
 
 
 def _fit_patches(pieces: Sequence[_Piece], colour: bool, random: np.random.Generator) -> RebuildMapper:
-    samples = np.concatenate(list(_samples(pieces, colour, random)), axis=1)
-    if samples.shape[1] < _MIN_SAMPLES:
+    groups = list(_samples(pieces, colour, random))
+    if sum(group.shape[1] for group in groups) < _MIN_SAMPLES:
         raise _too_little()
+    samples = np.concatenate(groups, axis=1)
     samples = samples[:, random.permutation(samples.shape[1])]
     raw = samples[0, :_BASIS_SAMPLES]
     factoring = NMF(_RANK, init="nndsvd", max_iter=40, tol=0, random_state=0).fit(raw - raw.min(1, keepdims=True))
@@ -143,7 +146,7 @@ def _fit_patches(pieces: Sequence[_Piece], colour: bool, random: np.random.Gener
     sizes = members.sum(1)[:, None]
     patches = np.stack([members @ plane / np.maximum(sizes, 1) for plane in samples])
     squares = np.square(samples - patches[:, labels])
-    usual = np.median(squares.mean(2), axis=1)[:, None, None] + np.float32(1e-4)
+    usual = np.median(squares.mean(2), axis=1)[:, None, None] + np.float32(_LEAST_MISFIT**2)
     # Clipped, so that a defect among the good pictures does not widen what is tolerated.
     variances = np.stack([members @ plane for plane in np.minimum(squares, 25 * usual)])
     variances = (variances + 5 * usual) / (sizes + 5)
