@@ -13,7 +13,7 @@ MAX_PER_BAND = 32
 
 def findings_from_map(scores: NDArray[np.float32], cell_px: int, strip: Strip, floor: float = 1.0) -> list[Finding]:
     """One finding for each run of columns that reaches `floor` within a band."""
-    width, first, scores = strip.pixels.shape[1], strip.first_line, np.require(scores, np.float32, "CW")
+    width, first = strip.pixels.shape[1], strip.first_line
     return [
         Finding(
             x=left * cell_px,
@@ -24,13 +24,17 @@ def findings_from_map(scores: NDArray[np.float32], cell_px: int, strip: Strip, f
             peak_x=min(column * cell_px + cell_px // 2, width - 1),
             peak_y=first + min(row * cell_px + cell_px // 2, strip.lines - 1),
         )
-        for left, top, right, bottom, column, row in _runs(scores, BAND_LINES // cell_px, np.float32(floor)).tolist()
+        for left, top, right, bottom, column, row in flagged_runs(scores, BAND_LINES // cell_px, floor).tolist()
     ]
+
+
+def flagged_runs(scores: NDArray[np.float32], band_rows: int, floor: float) -> NDArray[np.int32]:
+    """Rows of (left, top, right, bottom, peak column, peak row), in cells."""
+    return _runs(np.require(scores, np.float32, "CW"), band_rows, np.float32(floor))  # type: ignore[no-any-return]
 
 
 @numba.njit((numba.float32[:, ::1], numba.int64, numba.float32), cache=True, nogil=True)
 def _runs(scores: NDArray[np.float32], band_rows: int, floor: np.float32) -> NDArray[np.int32]:
-    """Rows of (left, top, right, bottom, peak column, peak row), in cells."""
     rows, columns = scores.shape
     runs = np.empty((-(-rows // band_rows) * MAX_PER_BAND, 6), np.int32)
     flagged = np.empty(columns, np.bool_)

@@ -48,7 +48,7 @@ class Survey:
     like: Flags
     """Blocks that look like the material, each by itself."""
     inside: Flags
-    """Blocks to judge: the material without its selvedge. Final for the judged bands and two more on each side."""
+    """Blocks to judge: the material without its selvedge. Final for all but the outermost band of context."""
     core: slice
     """The judged bands among the rows of blocks."""
 
@@ -76,15 +76,17 @@ class Material(BaseModel):
     belt_level: float | None = None
     """Set where the material comes as separate hides."""
 
-    def survey(self, strip: Strip) -> Survey:
-        above = min(strip.above, CONTEXT_LINES) // BAND_LINES
-        blocks = measure_blocks(strip.pixels[strip.above - above * BAND_LINES :][: _needed(strip, above)])
+    def survey(self, strip: Strip, context_lines: int = CONTEXT_LINES) -> Survey:
+        """A detector that sees further asks for more context, and has more bands left out beside a fault of sight."""
+        above = min(strip.above, context_lines) // BAND_LINES
+        lines = (above + strip.bands) * BAND_LINES + context_lines
+        blocks = measure_blocks(strip.pixels[strip.above - above * BAND_LINES :][:lines])
         core = slice(above, above + strip.bands)
         like = _like(blocks, self.darkest, self.lightest, self.flattest)
         material, inside = self._locate(like)
         looks = _looks(blocks, like)
         strangeness = np.maximum(np.float32(self.low) - looks, looks - np.float32(self.high)).max(1)
-        sight = self._sight(blocks, like, strangeness)[core]
+        sight = self._sight(blocks, like, strangeness, context_lines // BAND_LINES - 2)[core]
         lasting = _around(_around(strangeness, np.minimum), np.maximum)[core]
         changes = np.diff(material[core] & (sight == Sight.OK)[:, None], axis=1, prepend=False, append=False)
         bands, places = np.divmod(np.flatnonzero(changes), changes.shape[1])
@@ -106,7 +108,7 @@ class Material(BaseModel):
             material[:, -2:] |= material[:, -3:-2].any(1, keepdims=True)
         return material, _erode(material, 2 * self.selvedge_blocks + 1)
 
-    def _sight(self, blocks: Blocks, like: Flags, strangeness: Floats) -> NDArray[np.uint8]:
+    def _sight(self, blocks: Blocks, like: Flags, strangeness: Floats, spoils: int) -> NDArray[np.uint8]:
         empty = ~_solid(like).any(1)
         sight = np.where(strangeness > _OTHER_ARTICLE, Sight.WRONG_ARTICLE, Sight.OK).astype(np.uint8)
         if empty.any():
@@ -116,7 +118,9 @@ class Material(BaseModel):
         if self.belt_level is not None:
             lasting |= sight == Sight.NO_MATERIAL
         sight[~lasting] = Sight.OK
-        return np.where(lasting, sight, _around(sight, np.maximum))
+        for _ in range(spoils):
+            sight = np.where(sight > 0, sight, _around(sight, np.maximum))
+        return sight
 
     def _why_empty(self, levels: Floats, contrasts: Floats) -> NDArray[Any]:
         level = np.median(levels, axis=1)
@@ -225,10 +229,6 @@ def _selvedge(views: Sequence[_View], darkest: float, lightest: float, flattest:
     usual = np.median(typical[:, _MAX_SELVEDGE_BLOCKS:], axis=1, keepdims=True)
     unusual = (typical > 2 * usual + 0.04).any(0)[:_MAX_SELVEDGE_BLOCKS]
     return int(np.flatnonzero(unusual).max(initial=0)) + 2
-
-
-def _needed(strip: Strip, bands_above: int) -> int:
-    return (bands_above + strip.bands) * BAND_LINES + CONTEXT_LINES
 
 
 def _like(blocks: Blocks, darkest: float, lightest: float, flattest: float) -> Flags:

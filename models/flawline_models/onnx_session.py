@@ -19,6 +19,8 @@ def open_session(graph: bytes, provider: Provider) -> onnxruntime.InferenceSessi
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3
     if wanted[0] in onnxruntime.get_available_providers():
+        if provider != "cpu":
+            onnxruntime.preload_dlls()  # CUDA's libraries, where pip has put them
         session = onnxruntime.InferenceSession(graph, options, providers=wanted)
         # The GPU build falls back to the CPU without raising.
         if session.get_providers()[0] == wanted[0]:

@@ -1,32 +1,78 @@
 """Judging strips."""
 
+import cv2
 import numpy as np
+from pydantic import BaseModel
 
 from flawline_models.detector import Judgement
-from flawline_models.findings import findings_from_map
-from flawline_models.material import CONTEXT_LINES, Material
+from flawline_models.material import Material
 from flawline_models.method import Parts, Runtime
 from flawline_models.strips import Strip
-from flawline_models.texture.detail import Normal
-from flawline_models.texture.network import CELL_PX
-from flawline_models.texture.scanner import Scanner
+from flawline_models.texture.channels import BROAD, SHARP, raise_scores
+from flawline_models.texture.network import Network
+from flawline_models.texture.normal import BAND_CELLS, CELL_PX
+from flawline_models.texture.outlines import Clues, outline
+from flawline_models.texture.planes import CONTEXT_LINES, Limits
+from flawline_models.texture.viewing import View, Viewer, weigh
+
+_SPECKS = ("speck", "fleck")
+
+
+class Article(BaseModel):
+    """A model's values. Its arrays are what `channels.gather` takes."""
+
+    material: Material
+    limits: Limits
+    spreads: tuple[float, float]
+    """The deviations of the planes shade4 and shade8."""
+    thresholds: dict[str, tuple[float, float]] = {}
+    """For each channel, the sizes of positive and of negative evidence that score 1. 0 stands for never."""
 
 
 class TextureDetector:
     context_lines = CONTEXT_LINES
-    join_px = (24, 24)
+    join_px = (40, 40)
 
     def __init__(self, parts: Parts, runtime: Runtime) -> None:
-        self._material = Material(**parts.values["material"])
-        self._values, self._sensitivity = parts.values, runtime.sensitivity
-        self._scanner = Scanner(parts.graphs["network"], runtime.provider)
+        article, self._taught = Article(**parts.values), parts.arrays
+        self._viewer, self._spreads = Viewer(article.material, article.limits), article.spreads
+        self._network = Network(parts.graphs["network"], runtime.provider)
+        self._gains = {
+            channel: (runtime.sensitivity / up if up else 0.0, runtime.sensitivity / down if down else 0.0)
+            for channel, (up, down) in article.thresholds.items()
+        }
+        smooth = np.array((0.25, 0.5, 0.25), np.float32)
+        padded = np.pad(self._taught["speck"][0], 1)
+        self._fleck_filter = cv2.sepFilter2D(padded, -1, smooth, smooth, borderType=cv2.BORDER_CONSTANT)
 
     def judge(self, strip: Strip) -> Judgement:
-        strip = strip.with_context(CONTEXT_LINES)
-        survey = self._material.survey(strip)
-        normal = Normal.of(survey, strip.pixels.shape[:2], self._values["contrast_range"])
-        judged = survey.judged(CELL_PX, strip)
-        logits = self._scanner.logits(normal)[: judged.shape[0], : judged.shape[1]]
-        usual, threshold = self._values["usual"], self._values["threshold"]
-        scores = np.where(judged, (logits - usual) * (self._sensitivity / (threshold - usual)), np.float32(np.nan))
-        return Judgement(findings_from_map(scores, CELL_PX, strip, 0.8), scores, CELL_PX, survey.sight, survey.spans)
+        view = self._viewer.view(strip)
+        clues = self._clues(view)
+        findings = outline(strip, view.planes, clues, self._fleck_filter, self._spreads)  # type: ignore[arg-type]
+        scores = np.where(view.judged, clues.scores[BAND_CELLS:-BAND_CELLS], np.float32(np.nan))
+        scores = scores[: -(-strip.lines // CELL_PX), : -(-strip.pixels.shape[1] // CELL_PX)]
+        return Judgement(findings, scores, CELL_PX, view.survey.sight, view.survey.spans)
+
+    def _clues(self, view: View) -> Clues:
+        planes, core = view.planes, view.planes.core
+        clues = Clues(*np.zeros((5, len(view.judged) + 2 * BAND_CELLS, view.judged.shape[1]), np.float32))
+        if not view.judged.any():
+            return clues
+        first, last = max(0, core.start - 1), min(len(planes.inside) // BAND_CELLS, core.stop + 1)
+        inner = slice(BAND_CELLS, -BAND_CELLS)
+        wider = slice((first - core.start + 1) * BAND_CELLS, (last - core.start + 1) * BAND_CELLS)
+        for evidence in weigh(planes, self._network, self._taught):
+            channel, gains = evidence.channel, self._gains[evidence.channel]
+            if channel in SHARP:
+                raise_scores((clues.specks if channel in _SPECKS else clues.sharp)[wider], first, evidence, gains)
+            if channel in BROAD or channel not in SHARP:
+                raise_scores((clues.broad if channel in BROAD else clues.scores)[inner], core.start, evidence, gains)
+            if channel == "fleck":
+                clues.flecks[wider] = evidence.values[(first - evidence.first_band) * BAND_CELLS :][
+                    : wider.stop - wider.start
+                ]
+        np.maximum(clues.sharp, clues.specks, out=clues.sharp)
+        clues.sharp[wider] *= planes.inside[first * BAND_CELLS : last * BAND_CELLS]
+        np.maximum(clues.scores, np.maximum(clues.sharp, clues.broad), out=clues.scores)
+        clues.scores[inner] *= view.judged
+        return clues

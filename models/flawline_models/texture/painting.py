@@ -8,14 +8,16 @@ import cv2
 import numpy as np
 
 from flawline_models.blocks import Floats
-from flawline_models.texture.detail import LIMIT
-from flawline_models.texture.network import CELL_PX
+from flawline_models.texture.planes import MARGIN, Planes
 
-CROP_PX = 160
+CROP_PX = 80
+"""All lengths here are in the pixels of `Planes.detail`, which has half the picture's resolution."""
 CROPS = 6
 
-_CELLS = CROP_PX // CELL_PX
-_SIDES = (1, 2, 4, 8, 16, 32, 64)
+_CELLS = CROP_PX // 4
+_KINDS = ("speck",) + ("line",) * 3 + ("blob",) * 2
+_EFFECTS = ("shade",) * 6 + ("cover", "rough", "shift", "turn") * 2 + ("smooth",)
+_SIDES = (1, 2, 4, 8, 16, 32)
 
 
 @dataclass
@@ -28,9 +30,17 @@ class Swatch:
     """The share of the level that a detail of 1 stands for."""
     _spreads: dict[tuple[int, int], float] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, planes: Planes, left: int, right: int) -> "Swatch":
+        """The part between two columns of cells."""
+        inside = planes.inside[:, left:right].repeat(4, 0).repeat(4, 1)
+        detail = planes.detail[MARGIN:-MARGIN, MARGIN + 4 * left : MARGIN + 4 * right]
+        contrast = float(np.median(planes.contrast[:, left:right]))
+        return cls(np.where(inside, detail, np.float32(np.nan))[inside.any(1)], contrast)
+
     def spread(self, height: float, width: float) -> float:
         """How much the mean of a box of this size differs from its neighbours' on this material."""
-        key = tuple(_SIDES[min(6, max(0, round(np.log2(side))))] for side in (height, width))
+        key = tuple(_SIDES[min(5, max(0, round(np.log2(side))))] for side in (height, width))
         if key not in self._spreads:
             means = cv2.blur(np.nan_to_num(self.detail[:256, :256]), key[::-1])[::3, ::3]
             known = means[~np.isnan(self.detail[:256:3, :256:3])]
@@ -40,7 +50,6 @@ class Swatch:
 
 class Batch(NamedTuple):
     detail: Floats
-    inside: Floats
     bad: Floats
     good: Floats
     """Each cell's weight as an example of a defect, and of good material."""
@@ -52,7 +61,7 @@ class Painter:
         areas = np.array([np.isfinite(swatch.detail).sum() for swatch in swatches])
         self._shares = np.cumsum(areas) / areas.sum()
         noise = random.standard_normal((3, 2 * CROP_PX, 2 * CROP_PX), np.float32)
-        clouds = [cv2.GaussianBlur(plane, (0, 0), sigma) for plane, sigma in zip(noise, (0.8, 2.5, 8), strict=True)]
+        clouds = [cv2.GaussianBlur(plane, (0, 0), sigma) for plane, sigma in zip(noise, (0.5, 1.3, 4), strict=True)]
         self._clouds = [cloud / cloud.std() for cloud in clouds]
 
     def batch(self) -> Batch:
@@ -63,7 +72,7 @@ class Painter:
         swatch = self._swatches[int(np.searchsorted(self._shares, random.random()))]
         detail = self._crop(swatch)
         if random.random() < 0.3:
-            np.rot90(detail, random.integers(4))[: random.integers(1, 56)] = np.nan
+            np.rot90(detail, random.integers(4))[: random.integers(1, 28)] = np.nan
         outside = np.isnan(detail)
         detail[outside] = 0
         inside = (_cells(outside.astype(np.float32)) < 0.99).astype(np.float32)
@@ -74,19 +83,19 @@ class Painter:
             if cover.max() > 0.02:
                 core = cover >= 0.5 * cover.max()
                 bad = np.maximum(bad, core * np.float32(core.sum() ** -0.6))
-            good *= _cells(cv2.dilate(mask, np.ones((5, 5), np.uint8))) < 0.01
+            good *= _cells(cv2.dilate(mask, np.ones((3, 3), np.uint8))) < 0.01
         detail[outside] = 0
-        return detail.clip(-LIMIT, LIMIT), inside, bad, good
+        return detail, bad, good
 
     def _crop(self, swatch: Swatch) -> Floats:
         """Line speed stretches the material along the web, and weft skews."""
         random, (height, width) = self._random, swatch.detail.shape
         exact = random.random() < 0.3
-        along = 1.0 if exact else float(np.exp(random.normal(0, 0.2)))
+        along = 1.0 if exact else float(np.exp(random.normal(0, 0.1 if random.random() < 0.8 else 0.3)))
         across, skew = (1.0, 0.0) if exact else (random.uniform(0.95, 1.05), random.normal(0, 0.03))
-        turn, mirror = random.choice((-1, 1)), -1 if random.random() < 0.15 else 1
+        turn, mirror = -1 if random.random() < 0.5 else 1, -1 if random.random() < 0.15 else 1
         matrix = np.array([[across * turn * mirror, 0, 0], [skew, along * turn, 0]])
-        room = np.maximum(np.array((width - CROP_PX * across, height - CROP_PX * along)) / 2, 8)
+        room = np.maximum(np.array((width - CROP_PX * across, height - CROP_PX * along)) / 2, 4)
         centre = np.array((width, height)) / 2 + random.uniform(-room, room)
         matrix[:, 2] = np.round(centre - matrix[:, :2] @ (CROP_PX / 2, CROP_PX / 2))
         flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if exact else cv2.INTER_CUBIC)
@@ -97,19 +106,22 @@ class Painter:
     def _paint(self, detail: Floats, clean: Floats, swatch: Swatch) -> Floats:
         """Paint one defect, and give its mask."""
         random = self._random
-        kind = random.choice(("speck", "line", "blob"), p=(0.35, 0.42, 0.23))
+        kind = _KINDS[random.integers(len(_KINDS))]
         full, height, width = {"speck": self._speck, "line": self._line, "blob": self._blob}[kind]()
         x, y, columns, rows = cv2.boundingRect((full > 0.02).view(np.uint8))
         if not columns:
             return full
         box = np.s_[y : y + rows, x : x + columns]
         mask, part = full[box], detail[box]
-        effect = "shade" if kind == "speck" else random.choice(_EFFECTS, p=_EFFECT_SHARES)
-        if effect in ("smooth", "rough") and min(height, width) < 5:
+        effect = "shade" if kind == "speck" else _EFFECTS[random.integers(len(_EFFECTS))]
+        if effect in ("smooth", "rough") and min(height, width) < 3:
             effect = "shade"
         sign = -1 if random.random() < 0.65 else 1
         strength = sign * self._between(4.5, 14) * swatch.spread(height, width)
         strength = float(np.clip(strength * swatch.contrast, -self._between(0.5, 0.95), self._between(0.6, 2)))
+        if kind != "speck" and random.random() < 0.4:
+            # A bold pattern's spread is its own, and hides much less than noise of that size would.
+            strength = sign * min(abs(strength), self._between(0.2, 0.6))
         strength = np.copysign(max(abs(strength), 0.015), sign) / swatch.contrast
         if effect == "shade":
             uneven = 1 + random.uniform(0, 0.5) * self._cloud(random.integers(3), mask.shape) * (kind != "speck")
@@ -117,10 +129,10 @@ class Painter:
         elif effect == "cover":
             part += mask * (strength * (1 + 0.15 * self._cloud(random.integers(2), mask.shape)) - part)
         elif effect == "smooth":
-            part += mask * (cv2.blur(clean, (9, 9))[box] + 0.3 * random.random() * strength - part)
+            part += mask * (cv2.blur(clean, (5, 5))[box] + 0.3 * random.random() * strength - part)
         elif effect == "rough":
             grain = random.integers(2)
-            size = self._between(1, 3) * swatch.spread(2 + 4 * grain, 2 + 4 * grain)
+            size = self._between(1, 3) * swatch.spread(1 + 2 * grain, 1 + 2 * grain)
             part += mask * (size * self._cloud(grain, mask.shape) + 0.4 * random.random() * strength)
         else:
             other = self._displaced(clean, turned=effect == "turn")[box]
@@ -132,13 +144,13 @@ class Painter:
     def _displaced(self, clean: Floats, *, turned: bool) -> Floats:
         random = self._random
         if not turned:
-            return np.roll(clean, random.integers(-8, 9, 2), (0, 1))
+            return np.roll(clean, random.integers(-4, 5, 2), (0, 1))
         matrix = cv2.getRotationMatrix2D((CROP_PX / 2, CROP_PX / 2), random.uniform(20, 160), self._between(0.6, 1.8))
         return cv2.warpAffine(clean, matrix, clean.shape, borderMode=cv2.BORDER_REFLECT)  # type: ignore[return-value]
 
     def _speck(self) -> tuple[Floats, float, float]:
         """Each shape comes with the height and width of a box over which the eye would sum it."""
-        radius, stretch = self._between(1.5, 6), self._between(0.7, 1.5)
+        radius, stretch = self._between(1.2, 4), self._between(0.7, 1.5)
         y, x = ((np.arange(CROP_PX, dtype=np.float32) - self._random.uniform(0, CROP_PX)) / radius for _ in range(2))
         rows, columns = (np.exp(-0.7 * np.minimum(axis**2, 30)) for axis in (y / stretch, x * stretch))
         return np.minimum(1.2 * np.outer(rows, columns), 1), 2 * radius * stretch, 2 * radius / stretch
@@ -147,7 +159,7 @@ class Painter:
         random = self._random
         way = random.integers(3)
         angle = (random.normal(0, 0.04), np.pi / 2 + random.normal(0, 0.02), random.uniform(0, np.pi))[way]
-        length, thickness = self._between(24, 400), self._between(1, 16)
+        length, thickness = self._between(12, 200), self._between(1, 9)
         bends = random.normal(0, 0.12 if way == 2 and random.random() < 0.6 else 0.005, 12).cumsum()
         path = (np.exp(1j * (angle + bends - bends.mean())) * length / 12).cumsum()
         path += complex(*random.uniform(0, CROP_PX, 2)) - path.mean()
@@ -155,19 +167,19 @@ class Painter:
         points = (np.column_stack([path.real, path.imag]) * 16).astype(np.int32)
         cv2.polylines(canvas, [points], False, (255,), round(thickness), cv2.LINE_AA, 4)
         mask = canvas * np.float32(1 / 255)
-        if thickness > 3:
+        if thickness > 2:
             mask = cv2.blur(mask, (int(thickness * random.random()) | 1,) * 2)  # type: ignore[assignment]
-        summed = min(length, 48)
+        summed = min(length, 24)
         side = np.sqrt(summed * thickness)
         return mask, *((thickness, summed), (summed, thickness), (side, side))[way]
 
     def _blob(self) -> tuple[Floats, float, float]:
         random = self._random
-        radius, stretch = self._between(7, 60), self._between(0.6, 1.7)
+        radius, stretch = self._between(4, 30), self._between(0.6, 1.7)
         y, x = ((np.arange(CROP_PX, dtype=np.float32) - random.uniform(0, CROP_PX)) / radius for _ in range(2))
         distance = np.sqrt((y[:, None] / stretch) ** 2 + (x * stretch) ** 2)
         distance *= 1 + random.uniform(0, 0.2) * self._cloud(2, distance.shape)
-        side = min(1.5 * radius, 32)
+        side = min(1.5 * radius, 16)
         return ((1 - distance) / self._between(0.05, 0.7) + 0.5).clip(0, 1), side, side
 
     def _cloud(self, grain: Any, shape: tuple[int, ...]) -> Floats:
@@ -177,10 +189,6 @@ class Painter:
 
     def _between(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self._random.random())
-
-
-_EFFECTS = ("shade", "cover", "smooth", "rough", "shift", "turn")
-_EFFECT_SHARES = (0.42, 0.12, 0.06, 0.16, 0.14, 0.1)
 
 
 def _cells(plane: Any) -> Floats:

@@ -1,44 +1,160 @@
 """From pictures of good material to a lesson."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 
-from flawline_models.material import learn_material
+from flawline_models.blocks import Floats
+from flawline_models.errors import InputError
+from flawline_models.mapped import cut_strips, pick_sample
+from flawline_models.material import Material, learn_material
 from flawline_models.method import Lesson, Parts, Progress, Scale
 from flawline_models.strips import Pixels, Strip
-from flawline_models.texture import Settings, training
-from flawline_models.texture.detail import Normal
-from flawline_models.texture.network import CELL_PX, to_onnx
+from flawline_models.texture import Settings
+from flawline_models.texture.calibration import Peaks
+from flawline_models.texture.channels import SCALED, SWEEPS, respond
+from flawline_models.texture.detector import Article
+from flawline_models.texture.filters import Spectra
+from flawline_models.texture.network import Network, Weights, to_onnx
+from flawline_models.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.texture.painting import Painter, Swatch
-from flawline_models.texture.scanner import Scanner
+from flawline_models.texture.planes import CONTEXT_LINES, Limits
+from flawline_models.texture.viewing import Viewer, weigh
+
+T = TypeVar("T")
+
+_MOST_PIXELS = 150e6
+"""More material than this is sampled evenly."""
+_LEARNING_PIXELS = 8e6
+_PIECE_CELLS = 64
+_RATE = 3e-3
+_SPEEDS = (1.0, 0.87, 1.15)
+"""Filters and network learn from the material stretched along the web by each of these."""
+
+
+class Piece(NamedTuple):
+    """Columns of cells in one of the strips."""
+
+    strip: int
+    left: int
+    right: int
 
 
 def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> Lesson:
     random = np.random.default_rng(settings.seed)
     material = learn_material(images)
-    normals = [Normal.of(material.survey(Strip.whole(image)), image.shape[:2], (1e-3, 10)) for image in images]
-    swatches = []
-    for image, normal in zip(images, normals, strict=True):
-        detail = np.empty(image.shape[:2], np.float32)
-        normal.write(detail, 0, 0)
-        detail[~normal.survey.judged(1, Strip.whole(image))] = np.nan
-        for part in np.array_split(detail, -(-detail.shape[1] // 512), 1):
-            if np.isfinite(part).mean() > 0.3:
-                swatches.append(Swatch(part.copy(), float(np.median(normal.contrast))))
-    painter = Painter(swatches, random)
-    weights = training.fit(
-        training.random_weights(random), painter.batch, settings.steps, 5e-3, lambda share: progress("Learning", share)
+    strips = [strip for image in images for strip in cut_strips(image, CONTEXT_LINES)]
+    strips = _evenly(strips, _MOST_PIXELS / np.mean([strip.lines * strip.pixels.shape[1] for strip in strips]))
+    strips, limits, pieces = _look_over(strips, material, progress)
+    # Every fourth piece, at least, is left for the thresholds alone.
+    pieces = [piece for index, piece in enumerate(pieces) if (index + index // 4) % 4 != 3]
+    area = np.mean([(piece.right - piece.left) * CELL_PX * strips[piece.strip].lines for piece in pieces])
+    pieces = _evenly(pieces, _LEARNING_PIXELS / area)
+
+    viewer, spectra, swatches = Viewer(material, limits), Spectra(), []
+    for index in sorted({piece.strip for piece in pieces}):
+        for speed in _SPEEDS:
+            planes = viewer.view(_stretched(strips[index], speed)).planes
+            for _, left, right in (piece for piece in pieces if piece.strip == index):
+                spectra.add(planes, left, right)
+                swatches.append(Swatch.of(planes, left, right))
+        progress("Measuring", index / len(strips))
+    progress("Measuring", 1.0)
+    taught = spectra.filters() | {"level_spread": np.float32([max(0.005, spectra.spread("level16"))])}
+    graph = to_onnx(
+        _train([swatch for swatch in swatches if np.isfinite(swatch.detail).any()], settings, random, progress)
     )
-    graph = to_onnx(weights)
-    scanner, peaks, usual = Scanner(graph, "cpu"), [], []
-    for image, normal in zip(images, normals, strict=True):
-        judged = normal.survey.judged(CELL_PX, Strip.whole(image))
-        logits = scanner.logits(normal)[: judged.shape[0], : judged.shape[1]][judged]
-        if logits.size:
-            peaks.append(logits.max())
-            usual.append(np.median(logits))
-    values = {"material": material.model_dump(), "contrast_range": (1e-3, 10), "usual": float(np.median(usual))}
-    values["threshold"] = values["usual"] + 1.25 * float(np.quantile(peaks, 0.8) - values["usual"])
-    middle = max(0, images[0].shape[1] // 2 - 128)
-    return Lesson(Parts(values, {}, {"network": graph}), images[0][:128, middle : middle + 256].copy())
+    network = Network(graph, "cpu")
+    taught |= _usual_sizes(strips, viewer, network, taught)
+
+    peaks = Peaks()
+    for index, strip in enumerate(strips):
+        view = viewer.view(strip)
+        unseen = np.ones(view.judged.shape[1], np.bool_)
+        for _, left, right in (piece for piece in pieces if piece.strip == index):
+            unseen[left:right] = False
+        peaks.add(view, weigh(view.planes, network, taught), unseen)
+        progress("Calibrating", (index + 1) / len(strips))
+    thresholds = peaks.thresholds(settings.false_alarms_per_100_m2, scale)
+    report = peaks.report(thresholds, settings.false_alarms_per_100_m2, scale)
+    article = Article(
+        material=material,
+        limits=limits,
+        spreads=(spectra.spread("shade4"), spectra.spread("shade8")),
+        thresholds=thresholds,
+    )
+    return Lesson(Parts(article.model_dump(), taught, {"network": graph}), pick_sample(strips, material), report)
+
+
+def _evenly(items: list[T], most: float) -> list[T]:
+    count = max(1, min(len(items), int(most)))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def _look_over(strips: list[Strip], material: Material, progress: Progress) -> tuple[list[Strip], Limits, list[Piece]]:
+    """The strips that show material, the range of its normal, and its pieces."""
+    colour = any(strip.pixels.ndim == 3 for strip in strips)
+    viewer = Viewer(material, Limits(tints=[(-9.0, 9.0)] * 2 * colour))
+    kept, pieces, contrasts, tints = [], [], [], []
+    for done, strip in enumerate(strips, 1):
+        view = viewer.view(strip)
+        if view.judged.sum() >= 32:
+            used, inside = np.flatnonzero(view.judged.any(0)), view.planes.inside
+            first, last = used[0] // 2, used[-1] // 2 + 1
+            cuts = (2 * np.linspace(first, last, max(1, round(len(used) / _PIECE_CELLS)) + 1).astype(int)).tolist()
+            pieces += [Piece(len(kept), *span) for span in zip(cuts, cuts[1:], strict=False)]
+            kept.append(strip)
+            contrasts.append(np.quantile(view.planes.contrast[inside], (0.02, 0.98)))
+            tints.append([np.quantile(tint[inside], (0.02, 0.98)) for tint in view.planes.tints] or np.zeros((2, 2)))
+        progress("Looking", done / len(strips))
+    if not kept:
+        raise InputError("These pictures hold too little material. Give pictures of at least 128 px each way.")
+    low, high = np.min(tints, 0)[:, 0] - 0.06, np.max(tints, 0)[:, 1] + 0.06
+    contrast = max(0.003, np.min(contrasts) / 1.5), max(0.003, np.max(contrasts) * 1.5)
+    return kept, Limits(contrast=contrast, tints=list(zip(low, high, strict=True)) * colour), pieces
+
+
+def _stretched(strip: Strip, factor: float) -> Strip:
+    size = strip.pixels.shape[1], max(1, round(strip.lines * factor))
+    return Strip.whole(cv2.resize(strip.core, size, interpolation=cv2.INTER_CUBIC))  # type: ignore[arg-type]
+
+
+def _train(swatches: list[Swatch], settings: Settings, random: np.random.Generator, progress: Progress) -> Weights:
+    from flawline_models.texture import training
+
+    batches, start = Painter(swatches, random).batch, training.starting_weights()
+    return training.fit(start, batches, settings.steps, _RATE, lambda share: progress("Learning", share))
+
+
+def _usual_sizes(
+    strips: list[Strip], viewer: Viewer, network: Network, filters: dict[str, Floats]
+) -> dict[str, Floats]:
+    """What `weigh` needs beside the filters: the usual size of each thing that it measures."""
+    powers, squares, one = [np.zeros(len(sweep.lines.slopes)) for sweep in SWEEPS], 0.0, np.ones(1, np.float32)
+    area = np.mean([strip.lines * strip.pixels.shape[1] for strip in strips])
+    for strip in _evenly(strips, _LEARNING_PIXELS / area):
+        responses = respond(viewer.view(strip).planes, filters)
+        squares += responses.known.sum()
+        for total, sweep in zip(powers, SWEEPS, strict=True):
+            for index, slope in enumerate(sweep.lines.slopes):
+                sums = responses.sweep(sweep._replace(lines=sweep.lines._replace(slopes=(slope,))), one)
+                total[index] += np.square(sums, dtype=np.float64).sum() / BAND_CELLS
+    taught = {
+        f"sweep{index}": np.float32(1 / np.sqrt(total / max(1, squares) + 0.5)) for index, total in enumerate(powers)
+    }
+    logits, scales = [], []
+    for strip in _evenly(strips, 48):
+        view = viewer.view(strip)
+        logits.append(np.median(network.logits(view.planes)[view.judged]))
+        responses = respond(view.planes, filters)
+        if responses.known.any():
+            scales.append(
+                responses.scales(responses.sweep(SWEEPS[0], taught["sweep0"]))[:, responses.known > 0].mean(1)
+            )
+    sizes = np.array(scales or [np.zeros(len(SCALED))])
+    usual = np.median(sizes, 0)
+    least = np.maximum(sizes.min(0) - usual - 0.3, -1.0)
+    taught["scales"] = np.float32([usual, least, sizes.max(0) - usual + 0.8])
+    return taught | {"usual_logit": np.float32([np.median(logits)])}
