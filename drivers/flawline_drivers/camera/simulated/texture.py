@@ -23,7 +23,7 @@ WEAVE_FIELDS = np.array([[9.0, 14.0], [16.0, 7.0], [_WARP_MM, 11.0], [13.0, 1.9]
 LEATHER_FIELDS = np.array([[3.1, 3.7], [3.9, 2.9], [5.0, 4.3], [17.0, 14.0], [53.0, 67.0]])
 
 _inline = njit(inline="always")
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = njit(cache=True, nogil=True, fastmath={"nnan", "ninf", "nsz"}, error_model="numpy")
 
 
 @_inline
