@@ -48,6 +48,8 @@ def usual(plane: Floats, weights: Floats, rows: int, columns: int, first_row: in
     means = shrink(plane * weights, rows, columns) / np.maximum(shares, np.float32(1e-6))
     turns = (np.arange(len(means) + 4)[:, None] + np.arange(means.shape[1] + 4) + first_row // rows) % 2
     padded = np.where(turns, _FAR, -_FAR)
-    np.copyto(padded[2:-2, 2:-2], means, where=shares > 0)
+    # The outer columns are repeated: else light that falls off towards a side would look like a defect there.
+    places = np.clip(np.arange(-2, means.shape[1] + 2), 0, means.shape[1] - 1)
+    np.copyto(padded[2:-2], means[:, places], where=shares[:, places] > 0)
     medians = cv2.medianBlur(padded, 5)[2:-2, 2:-2]
     return np.where(np.abs(medians) < _FAR, medians, means)

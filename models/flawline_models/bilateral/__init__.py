@@ -22,6 +22,8 @@ from flawline_models.strips import Pixels
 
 _LEAST_SPREAD = 0.22
 """Maps are divided by an estimate of the local grain, which gives them heavier tails than a normal field has."""
+_MARGIN = 1.05
+"""Without this, good simulated leather raises three times its budget of false alarms."""
 
 
 class Settings(MethodSettings):
@@ -41,6 +43,7 @@ def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: 
     thresholds = np.maximum(
         peaks.thresholds(budget, scale, _LEAST_SPREAD), np.array(mapper.least_thresholds, np.float32)
     )
+    thresholds *= np.float32(_MARGIN)
     parts = stored(material, thresholds, {"settings": settings.model_dump()})
     return Lesson(parts, pick_sample(strips, material), peaks.report(thresholds, budget, scale))
 

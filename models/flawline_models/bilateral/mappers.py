@@ -78,7 +78,7 @@ class GrainMapper:
         roughness = (roughness / (around(roughness) + np.float32(1e-3)) - 1) * weights
 
         kept = bilateral_filter(
-            cv2.add(detail * _LEVELS_PER_GRAIN, 128.0, dtype=cv2.CV_8U),  # type: ignore[call-overload]
+            cv2.add(detail * _LEVELS_PER_GRAIN, 128.0, dtype=cv2.CV_8U),
             self.sigma_px / _BIN_PX,
             self.sigma_level,
         )
@@ -93,10 +93,17 @@ class GrainMapper:
         channels += _lines(detail, weights, first)
         channels += _lines(roughness, weights, first)[::2]
         channels += _lines(2 * roughness - detail, weights, first, (4,))[:1]
-        channels += _patches(pixels, plane, _SHEEN * level + grain / 3, faint, first)
+        channels += _patches(pixels, plane, faint / (_SHEEN * level + grain / 3), weights, first)
         maps = np.empty((len(channels), len(plane) // 2, plane.shape[1] // 2), np.float32)
         for channel, out in zip(channels, maps, strict=True):
-            cv2.resize(_highest(channel) if channel.shape == plane.shape else channel, out.shape[::-1], out)
+            cv2.resize(
+                _highest(channel) if channel.shape == plane.shape else channel,
+                out.shape[::-1],
+                out,
+                0,
+                0,
+                cv2.INTER_NEAREST,
+            )
         return maps[:, : len(judged), : judged.shape[1]]
 
 
@@ -124,23 +131,14 @@ def _lines(plane: Floats, weights: Floats, first: int, sizes: tuple[int, ...] = 
     return channels
 
 
-def _patches(pixels: Pixels, plane: Floats, unit: Floats, weights: Floats, first: int) -> list[Floats]:
+def _patches(pixels: Pixels, plane: Floats, gains: Floats, weights: Floats, first: int) -> list[Floats]:
     """Stains that are too large and soft for an edge, and colour that grey does not show."""
-    plane, unit, weights = shrink(plane, 4), shrink(unit, 4), shrink(weights, 4)
-    side = _WIDE_BLOCK[1] // 4
-
-    def widened(values: Floats) -> Floats:
-        """The outer blocks are repeated: else light that falls off towards a side would look like a stain there."""
-        return np.hstack([*[values[:, :side]] * 2, values, *[values[:, -side:]] * 2])
+    plane, gains, weights = shrink(plane, 4), shrink(gains, 4), shrink(weights, 4)
 
     def apart(values: Floats) -> Floats:
-        level = usual(widened(values), widened(weights), _WIDE_BLOCK[0] // 4, side, first // 4)[:, 2:-2].copy()
-        return blur(
-            np.clip((values - enlarge(level, values.shape)) * weights / unit, -_PLAIN, _PLAIN),
-            1.5,
-            3,
-            cv2.BORDER_CONSTANT,
-        )
+        level = usual(values, weights, _WIDE_BLOCK[0] // 4, _WIDE_BLOCK[1] // 4, first // 4)
+        strengths = (values - enlarge(level, values.shape)) * gains
+        return blur(np.clip(strengths, -_PLAIN, _PLAIN), 1.5, 3, cv2.BORDER_CONSTANT)
 
     stains, tint = apart(plane), np.zeros_like(plane)
     if pixels.ndim == 3:

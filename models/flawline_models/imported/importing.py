@@ -18,6 +18,8 @@ from flawline_models.method import Lesson, Parts, Progress, Scale, no_progress, 
 from flawline_models.model_file import Model
 from flawline_models.strips import Pixels
 
+_LEAST_SPREAD = 0.3
+"""Networks are less sure at a tile's corners, which gives their maps heavy tails."""
 _NEARLY = 0.95
 _WEAK = 3.0
 """A plain hole should score this much: the default rules stop the machine from there."""
@@ -60,9 +62,9 @@ def _calibrate(
             progress("Calibrating", done / len(strips))
 
     peaks, sample = tile_peaks(maps(), detector.CELL_PX), pick_sample(strips, material)
-    usual = float(np.median(medians or [0]))
+    usual = float(np.median(medians))
     peaks = replace(peaks, values=peaks.values - np.float32(usual))
-    limit, plain = float(peaks.thresholds(budget, scale)[0]), _plain_defects(network, sample) - usual
+    limit, plain = float(peaks.thresholds(budget, scale, _LEAST_SPREAD)[0]), _plain_defects(network, sample) - usual
     clipped = abs(plain + usual - 1) < 0.01 and limit > _NEARLY * plain > np.quantile(peaks.values, 0.9)
     if flat := not np.isfinite(limit):
         limit = plain / 2

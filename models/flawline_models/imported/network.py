@@ -59,7 +59,7 @@ class Network:
         """A value for each pixel of each tile."""
         size, batch = (self.interface.width, self.interface.height), self.interface.batch
         return [
-            cv2.resize(small, size)  # type: ignore[misc]
+            cv2.resize(small, size)
             for first in range(0, len(tiles), batch)
             for small in self.raw_maps(tiles[first : first + batch])
         ]

@@ -110,7 +110,7 @@ def _output(graph: onnx.GraphProto, wanted: str | None) -> str:
     if (wanted or _ANOMALIB_MAP) in names:
         return wanted or _ANOMALIB_MAP
     if wanted is None and len(maps) == 1:
-        return maps[0]
+        return str(maps[0])
     raise InputError(
         f"it is not clear which output is a map of defects; it has: {', '.join(names)}. "
         "Name one with --set output=NAME, or export the network with a map."

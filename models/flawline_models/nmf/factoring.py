@@ -74,7 +74,7 @@ def _start(v: Floats, scaled: Floats, rank: int, w: Floats, h: Floats) -> None:
         for k in range(scaled.shape[1]):
             lengths[i] += scaled[i, k] ** 2
     for j in range(rank):
-        i = lengths.argmax()
+        i = int(lengths.argmax())
         for k in range(scaled.shape[1]):
             h[k, j] = scaled[i, k] / np.sqrt(lengths[i] + _TINY)
         lengths[i] = -1

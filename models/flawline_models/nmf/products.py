@@ -13,7 +13,7 @@ TILE = 8
 """A product's rows and columns come in multiples of this."""
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _tile(typing: Any, a: Any, b: Any, out: Any, row: Any, column: Any) -> Any:
     """One TILE×TILE square of a @ b, summed in vector registers. Numba cannot say that by itself."""
 
@@ -47,4 +47,4 @@ def multiply(a: Floats, b: Floats, out: Floats) -> None:
     """out = a @ b, over as many columns of `a` as `b` has rows. `b` and `out` are C-contiguous."""
     for row in range(0, out.shape[0], TILE):
         for column in range(0, out.shape[1], TILE):
-            _tile(a, b, out, row, column)
+            _tile(a, b, out, row, column)  # type: ignore[call-arg]

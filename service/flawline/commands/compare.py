@@ -49,8 +49,10 @@ def compare(
     if not entries:
         raise LineError("\n".join(reasons))
     if as_json:
-        for row in (*map(entry_row, entries), *({"method": each.method, "unsuited": each.reason} for each in unsuited)):
-            print_json(row)
+        for entry in entries:
+            print_json(entry_row(entry))
+        for each in unsuited:
+            print_json({"method": each.method, "unsuited": each.reason})
         detector, classifier = recommend(entries, "detector"), recommend(entries, "classifier")
         print_json({"detector": detector and detector[0].method, "classifier": classifier and classifier[0].method})
     else:

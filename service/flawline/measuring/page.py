@@ -105,7 +105,8 @@ def _picture(case: Case, boxes: Sequence[Box] = (), subject: Box | None = None) 
     pixels, mask = case.read()
     marked = np.zeros(pixels.shape[:2], np.uint8) if mask is None else mask.view(np.uint8)
     if subject is None:
-        subject = Box(*cv2.boundingRect(marked if marked.any() else marked + 1), 0, "")  # type: ignore[call-arg]
+        x, y, width, height = cv2.boundingRect(marked if marked.any() else marked + 1)
+        subject = Box(x, y, width, height, 0, "")
     rows, columns = _span(subject.y, subject.height, len(pixels)), _span(subject.x, subject.width, pixels.shape[1])
     view = np.atleast_3d(to_8_bit(pixels[rows, columns]))
     zoom = min(2.0, _MAX_VIEW_PX / max(view.shape[:2]))

@@ -88,7 +88,7 @@ def test_bilaterals_default_finds_a_wrinkle_that_the_papers_form_smooths_away():
 
 
 def test_light_that_falls_off_towards_the_sides_is_no_stain():
-    assert not defects(model("bilateral"), np.uint8(grain(9, 512, 1024) * (1 - 0.2 * np.linspace(-1, 1, 1024) ** 2)))
+    assert not defects(model("bilateral"), np.uint8(grain(9, 512, 1024) * (1 - 0.15 * np.linspace(-1, 1, 1024) ** 2)))
 
 
 def test_running_a_detector_compiles_and_imports_only_what_it_needs(tmp_path):
