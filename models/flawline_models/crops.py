@@ -91,7 +91,11 @@ class Crops:
 
     @property
     def summary(self) -> str:
-        return f"Trained on {len(self):,} crops of {self.side_px} px in the classes {', '.join(self.classes)}."
+        marked = [example.marked for example in self.examples if example.label != GOOD]
+        return (
+            f"Trained on {len(self):,} crops of {self.side_px} px in the classes {', '.join(self.classes)}. "
+            f"Of {len(marked):,} pictures of defects, {sum(marked):,} had a mask."
+        )
 
 
 def splits(folds: Indices) -> Iterator[tuple[Indices, Indices]]:
@@ -119,7 +123,7 @@ def cut_crops(examples: Sequence[Example], side_px: int | None, progress: Progre
             if not label:
                 good_profiles += [oddness.profile(place) for place in places]
                 cuts += [Cut(index, place, 0) for place in places]
-            elif example.mask is not None and example.mask.any():
+            elif example.mask is not None and example.marked:
                 cuts += [Cut(index, at, label * bad) for at, bad in _by_mask(example.mask, oddness, places, side_px)]
             else:
                 cuts += [Cut(index, at, label) for at in _least_usual(oddness, places, good_profiles, side_px)]
@@ -136,16 +140,26 @@ def _by_mask(mask: NDArray[Any], oddness: Oddness, places: list[Place], side_px:
     """Places, each with whether it is the defect. A crop that only grazes the defect is neither, and is left out."""
     flags: Any = (mask != 0).view(np.uint8)
     row, column = divmod(int(flags.argmax()), flags.shape[1])
-    for place in oddness.places(side_px // 6, cv2.dilate(flags, np.ones((9, 9), np.uint8))) or [(column, row)]:
-        yield place, True
-    for place in places:
-        if not crop_within(flags, place, side_px).any():
+    peaks = oddness.places(side_px // 6, cv2.dilate(flags, np.ones((9, 9), np.uint8))) or [(column, row)]
+    held = {
+        at: np.count_nonzero(crop_within(flags, at, side_px)) for at in (*peaks, *_around(peaks[0], side_px), *places)
+    }
+    enough = max(held.values()) / 4
+    for place, area in held.items():
+        if place in peaks or area >= enough:
+            yield place, True
+        elif not area:
             yield place, False
 
 
 def _least_usual(oddness: Oddness, places: list[Place], good_profiles: list[Floats], side_px: int) -> list[Place]:
-    """With no mask, the defect is taken to be what outdoes the good pictures' places most. It is cut five ways."""
+    """With no mask, the defect is taken to be what outdoes the good pictures' places most."""
     good = np.array(good_profiles[:: len(good_profiles) // _MOST_GOOD_PROFILES + 1] or [0 * oddness.profile(places[0])])
-    x, y = max(places, key=lambda at: np.square(np.maximum(oddness.profile(at) - good, 0)).sum(1).min())
-    step = side_px // 6
-    return [(x, y), (x - step, y), (x + step, y), (x, y - step), (x, y + step)]
+    odd = max(places, key=lambda at: np.square(np.maximum(oddness.profile(at) - good, 0)).sum(1).min())
+    return [odd, *_around(odd, side_px)]
+
+
+def _around(place: Place, side_px: int) -> list[Place]:
+    """A detector's peak seldom lies just where ours does."""
+    (x, y), step = place, side_px // 4
+    return [(x - step, y), (x + step, y), (x, y - step), (x, y + step)]

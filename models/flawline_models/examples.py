@@ -29,6 +29,11 @@ class Example:
     name: str = "a picture"
     """What messages call it."""
 
+    @property
+    def marked(self) -> bool:
+        """Whether a mask shows where its defect lies."""
+        return self.label != GOOD and self.mask is not None and bool(self.mask.any())
+
 
 def read_examples(class_dirs: Path, masks: Path | None = None, progress: Progress = no_progress) -> list[Example]:
     """The pictures in CLASS_DIRS/CLASS, each with its mask if MASKS/CLASS holds NAME_mask or NAME."""
@@ -39,7 +44,7 @@ def read_examples(class_dirs: Path, masks: Path | None = None, progress: Progres
         for folder in sorted(class_dirs.iterdir())
         if folder.is_dir() and not folder.name.startswith((".", "__MACOSX")) and not (masks and _same(folder, masks))
     ]
-    files = [file for folder in folders for file in find_images(folder)]
+    files = [file for folder in folders for file in find_images(folder) if not file.stem.endswith("_mask")]
     names = [file.relative_to(class_dirs) for file in files]
     labels = [GOOD if name.parts[0].lower() == GOOD else name.parts[0] for name in names]
     try:
@@ -47,6 +52,8 @@ def read_examples(class_dirs: Path, masks: Path | None = None, progress: Progres
     except InputError as error:
         raise InputError(f"{class_dirs}: {error}") from error
     mask_files = match_masks(names, masks) if masks else {}
+    # Where masks lie beside their pictures, a picture that has none would match itself.
+    mask_files = {name: file for name, file in mask_files.items() if not file.samefile(class_dirs / name)}
     return [
         Example(pixels, label, read_mask(mask_files[name]) if name in mask_files else None, str(file))
         for pixels, label, name, file in zip(read_images(files, progress), labels, names, files, strict=True)
@@ -71,13 +78,15 @@ def class_names(labels: Sequence[str]) -> list[str]:
     return [GOOD, *sorted(counts.keys() - {GOOD})]
 
 
-def check_size(pixels: Pixels, name: str = "a picture") -> None:
+def check_pixels(pixels: Pixels, name: str = "a picture") -> None:
+    if pixels.dtype not in (np.uint8, np.uint16) or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
+        raise InputError(f"{name}: its pixels are {pixels.dtype} {pixels.shape}. Give grey or RGB, as uint8 or uint16.")
     if min(pixels.shape[:2]) < MIN_SIDE_PX:
         raise InputError(f"{name}: a side is under {MIN_SIDE_PX} px. Cut it larger, or remove it.")
 
 
 def check_example(example: Example) -> None:
-    check_size(example.pixels, example.name)
+    check_pixels(example.pixels, example.name)
     size = example.pixels.shape[:2]
     if example.mask is not None and example.mask.shape != size:
         raise InputError(f"{example.name}: its mask is not {size[1]}×{size[0]} px, as it is. Save the mask again.")

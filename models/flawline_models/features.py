@@ -53,6 +53,17 @@ def class_weights(labels: Indices) -> Floats:
     return weights
 
 
+def relevance(rows: Floats, labels: Indices) -> Floats:
+    """A factor for each scaled feature, larger where it separates classes, so that a few telling ones are not drowned.
+
+    The mean of their squares is 1.
+    """
+    classes = [rows[labels == label] for label in np.unique(labels)]
+    ratios = np.var([own.mean(0) for own in classes], 0) / (np.mean([own.var(0) for own in classes], 0) + 0.02) + 1e-9
+    factors: Floats = np.sqrt((ratios / ratios.mean() + 0.5) / 1.5).astype(np.float32)
+    return factors
+
+
 def balanced_accuracy(labels: NDArray[Any], guesses: NDArray[Any]) -> float:
     return float(np.mean([np.mean(guesses[labels == label] == label) for label in np.unique(labels)]))
 

@@ -95,6 +95,7 @@ def crop_within(pixels: NDArray[Any], place: Place, side_px: int) -> Pixels:
 
 
 def find_crops(pixels: Pixels, side_px: int) -> list[Pixels]:
+    """The oddest first."""
     places = [(0, 0)] if is_crop(pixels, side_px) else Oddness(pixels).places(side_px // 3)
     return [crop_within(pixels, place, side_px) for place in places]
 

@@ -1,5 +1,6 @@
 """The least-squares support vector machine (Suykens and Vandewalle, 1999), with a Gaussian kernel."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,21 +14,27 @@ class Machine:
     """One column of `weights` for each output; its last row is the bias."""
 
     centres: Floats
+    """These are already multiplied by `gains`."""
     weights: Floats
-    gamma: float
+    gains: Floats
+    """A factor for each feature. With all of them the root of g, the kernel is exp(-g ‖x - y‖²)."""
+
+    @classmethod
+    def read(cls, arrays: Mapping[str, Floats]) -> "Machine":
+        return cls(arrays["centres"], arrays["weights"], arrays["kernel_gains"])
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {"centres": self.centres, "weights": self.weights, "kernel_gains": self.gains}
 
     def __call__(self, rows: Floats) -> Floats:
-        return outputs(kernel(rows, self.centres, self.gamma), self.weights)
+        values: Floats = kernel(rows * self.gains, self.centres) @ self.weights[:-1] + self.weights[-1]
+        return values
 
 
-def kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
+def kernel(rows: Floats, centres: Floats) -> Floats:
     # Tiny values would be subnormal in the products that follow, which is very slow.
-    return np.exp(np.maximum(squared_distances(rows, centres) * np.float32(-gamma), -20))
-
-
-def outputs(similarities: Floats, weights: Floats) -> Floats:
-    values: Floats = similarities @ weights[:-1] + weights[-1]
-    return values
+    return np.exp(-np.minimum(squared_distances(rows, centres), 20))
 
 
 def solve(similarities: Floats, targets: Floats, costs: Floats) -> Floats:

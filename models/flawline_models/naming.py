@@ -2,9 +2,9 @@
 
 from typing import Protocol, runtime_checkable
 
-from flawline_models.classifier import GOOD, Classifier, Naming
+from flawline_models.classifier import GOOD, UNKNOWN, Classifier, Naming
 from flawline_models.contrast import Floats
-from flawline_models.examples import check_size
+from flawline_models.examples import check_pixels
 from flawline_models.finder import find_crops
 from flawline_models.strips import Pixels
 
@@ -17,11 +17,15 @@ class MapsDefects(Protocol):
 
 def classify_picture(classifier: Classifier, pixels: Pixels) -> Naming:
     """A picture is good only if the crops at all its oddest places are. Otherwise the other crops vote."""
-    check_size(pixels)
+    check_pixels(pixels)
     namings = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
     defects = [naming for naming in namings if naming.label != GOOD]
     if not defects:
         return min(namings, key=lambda naming: naming.confidence)
+    # A known defect looks strange in a crop that only grazes it, so only the oddest place can make a picture unknown.
+    if defects[0].label == UNKNOWN:
+        return defects[0]
+    defects = [naming for naming in defects if naming.label != UNKNOWN]
 
     def support(naming: Naming) -> tuple[float, float]:
         return sum(other.confidence for other in defects if other.label == naming.label), naming.confidence

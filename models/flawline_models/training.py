@@ -33,7 +33,7 @@ def train(
     made = {
         "images": len(examples),
         "classes": dict(Counter(example.label for example in examples)),
-        "masks": sum(example.mask is not None for example in examples),
+        "masks": sum(example.marked for example in examples),
         "settings": chosen.model_dump(),
     }
     return seal(method, module.train(crops, chosen, scale, progress), scale, made)

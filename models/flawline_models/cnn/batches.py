@@ -32,7 +32,7 @@ class Batch(NamedTuple):
 class Batches:
     def __init__(self, crops: Crops, random: np.random.Generator, *, swap_colours: bool) -> None:
         self._crops, self._random, self._swap_colours = crops, random, swap_colours
-        self._masked = [example.mask is not None and example.mask.any() for example in crops.examples]
+        self._masked = [example.marked for example in crops.examples]
         shares = np.full(len(crops.classes), (1 - _GOOD_SHARE) / (len(crops.classes) - 1))
         shares[0] = _GOOD_SHARE
         self._order = np.argsort(crops.labels, kind="stable")

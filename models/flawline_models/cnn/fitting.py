@@ -28,7 +28,7 @@ def fit(
     done: Callable[[float], None],
 ) -> Weights:
     optimiser, fixed = _optimiser(form, steps), fixed_weights()
-    weights = {name: array for name, array in _random_weights(layers, random).items() if name not in fixed}
+    weights = {name: array for name, array in random_weights(layers, random).items() if name not in fixed}
 
     @jax.jit
     def step(weights: Any, state: Any, batch: Batch) -> tuple[Any, Any]:
@@ -52,7 +52,7 @@ def fit(
     return {name: np.asarray(array) for name, array in (weights | fixed).items()}
 
 
-def _random_weights(layers: dict[str, Layer], random: np.random.Generator) -> Weights:
+def random_weights(layers: dict[str, Layer], random: np.random.Generator) -> Weights:
     weights = {}
     for name, (side, _, inputs, outputs) in layers.items():
         spread = (0.3 if name in (*_HEADS, "tone") else 1.4) / np.sqrt(side * side * inputs)

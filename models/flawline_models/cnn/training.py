@@ -48,18 +48,17 @@ def train_network(crops: Crops, settings: "Settings", scale: Scale, progress: Pr
     for strip in strips:
         logits.append(raw.judge(strip).scores)
         progress("Calibrating", len(logits) / len(strips))
-    usual, threshold, report = _calibrate(logits, settings.false_alarms_per_100_m2, scale)
+    usual, threshold, report = calibrate(logits, settings.false_alarms_per_100_m2, scale)
     parts = Parts(values | {"usual": usual, "threshold": threshold}, graphs=graphs)
     return Lesson(parts, pick_sample(strips, material), [crops.summary, "As a detector:", *report])
 
 
-def _calibrate(logits: list[Floats], budget: float, scale: Scale) -> tuple[float, float, list[str]]:
+def calibrate(logits: list[Floats], budget: float, scale: Scale) -> tuple[float, float, list[str]]:
     """The usual logit of good material, and a threshold that keeps the budget but is never below even odds."""
     cells = np.concatenate([plane[~np.isnan(plane)] for plane in logits])
     usual = min(float(np.median(cells)) if len(cells) else 0.0, -1.0)
-    peaks = tile_peaks(((plane[None] - usual, ~np.isnan(plane)) for plane in logits), network.CELL_PX)
     try:
-        above = np.maximum(np.nan_to_num(peaks.thresholds(budget, scale), posinf=0), -usual)
+        peaks = tile_peaks(((plane[None] - usual, ~np.isnan(plane)) for plane in logits), network.CELL_PX)
     except InputError:
         # Naming defects needs no threshold, so this is no reason to refuse the model.
         advice = (
@@ -67,4 +66,5 @@ def _calibrate(logits: list[Floats], budget: float, scale: Scale) -> tuple[float
             "likely bad than good. Add good pictures before you let it find defects."
         )
         return usual, 0.0, [advice]
+    above = np.maximum(np.nan_to_num(peaks.thresholds(budget, scale), posinf=0), -usual)
     return usual, usual + float(above[0]), peaks.report(above, budget, scale)

@@ -46,7 +46,7 @@ class GaborLle:
         self.crop_px: int = values["crop_px"]
         self._classes, self._describe = values["classes"], _DESCRIPTIONS[values["form"]]
         self._scaler, self._labels, self._weights = Scaler.read(arrays), arrays["labels"], arrays["label_weights"]
-        self._project = Machine(arrays["centres"], arrays["weights"], values["gamma"]) if "gamma" in values else None
+        self._project = Machine.read(arrays) if values["form"] == "default" else None
         self._embedding = Embedding(arrays["rows"], arrays["points"], values["neighbours"], values["ridge"])
         self._ranges = Ranges(arrays["class_centres"], arrays["class_shapes"])
         self.defect_map = Places(arrays["good_places"], arrays["bad_places"]).defect_map
@@ -80,8 +80,8 @@ def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) ->
     dimensions = _PAPER_DIMENSIONS
     if settings.form == "default":
         machine, rows = fit_discriminants(rows, labels, crops.folds)
-        values["gamma"], dimensions = machine.gamma, len(crops.classes) - 1
-        arrays |= {"centres": machine.centres, "weights": machine.weights, "label_weights": class_weights(labels)}
+        dimensions = len(crops.classes) - 1
+        arrays |= {**machine.arrays, "label_weights": class_weights(labels)}
     progress("Training", 0.5)
     embedding = Embedding.fit(
         rows, labels, neighbours=neighbours, dimensions=dimensions, alpha=settings.alpha, ridge=form.ridge

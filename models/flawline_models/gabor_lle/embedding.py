@@ -45,7 +45,8 @@ class Embedding:
         np.fill_diagonal(distances, np.inf)
         near = nearest(distances, min(neighbours, count - 1))
         weights = rebuilding_weights(rows, rows[near], ridge).astype(np.float64)
-        errors = eye_array(count) - csr_array((weights.ravel(), near.ravel(), np.arange(count + 1) * near.shape[1]))
+        starts = np.arange(count + 1) * near.shape[1]
+        errors = eye_array(count) - csr_array((weights.ravel(), near.ravel(), starts), (count, count))
         # The added constant lifts the useless constant solution, which need not come first once classes fall apart.
         costs = (errors.T @ errors).toarray() + 1
         points = eigh(costs, subset_by_index=(0, min(dimensions, count - 1) - 1), overwrite_a=True)[1]

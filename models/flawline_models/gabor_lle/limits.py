@@ -37,8 +37,23 @@ def fit_ranges(rows: Floats, crops: Crops, unknown_share: float) -> Ranges:
         # One far crop makes a good picture unknown, while a defect's crops vote.
         summary = np.median if label else np.max
         each = [summary(distances[own & (pictures == picture)]) for picture in np.unique(pictures[own])]
-        shape /= max(np.quantile(each, 1 - unknown_share, method="weibull"), 1e-3) if unknown_share else np.inf
+        shape /= _limit(np.array(each) + 1e-3, unknown_share)
     return ranges
+
+
+def _limit(distances: Floats, share: float) -> float:
+    from scipy.special import stdtrit
+
+    if not share:
+        return np.inf
+    count, seen = len(distances), float(np.quantile(distances, 1 - share, method="weibull"))
+    if count < 2 or (count + 1) * share >= 1:
+        return seen
+    # So few pictures do not show where that share begins: take Student's bound for one more.
+    logs = np.log(distances)
+    return max(
+        seen, float(np.exp(logs.mean() + stdtrit(count - 1, 1 - share) * logs.std(ddof=1) * (1 + 1 / count) ** 0.5))
+    )
 
 
 def _spreads(rows: Floats, labels: Indices) -> Ranges:

@@ -6,14 +6,15 @@ from flawline_models.classifier import Naming
 from flawline_models.crops import Crops, CropSettings
 from flawline_models.features import Scaler
 from flawline_models.glcm_svm.description import DESCRIPTIONS
-from flawline_models.glcm_svm.duels import fit_duels, tune, winners
-from flawline_models.ls_svm import Machine, kernel
+from flawline_models.glcm_svm.duels import Choice, fit_duels, tune, winners
+from flawline_models.ls_svm import Machine
 from flawline_models.method import Lesson, Parts, Progress, Runtime, Scale
 from flawline_models.strips import Pixels
 
 _MOST_CROPS = 3000
 _PAPER_GAMMA = 0.0718
-_WIDTHS = (0.1, 0.3, 1.0)
+_COSTS = (3.0, 30.0)
+_WIDTHS = (0.3, 1.0)
 """The kernel's gammas to try, times the number of features."""
 
 Settings = CropSettings
@@ -24,7 +25,7 @@ class GlcmSvm:
         self.crop_px: int = parts.values["crop_px"]
         self._classes, self._describe = parts.values["classes"], DESCRIPTIONS[parts.values["form"]]
         self._scaler = Scaler.read(parts.arrays)
-        self._machine = Machine(parts.arrays["centres"], parts.arrays["weights"], parts.values["gamma"])
+        self._machine = Machine.read(parts.arrays)
 
     def classify(self, crop: Pixels) -> Naming:
         margins = self._machine(self._scaler(self._describe(crop)[None]))
@@ -37,11 +38,13 @@ def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) ->
     features = crops.measured(DESCRIPTIONS[settings.form], progress)
     scaler = Scaler.fit(features)
     rows, labels = scaler(features), crops.labels
-    gammas = [_PAPER_GAMMA] if settings.form == "paper" else [width / rows.shape[1] for width in _WIDTHS]
-    accuracy, gamma, cost = tune(rows, labels, crops.folds, gammas, progress)
+    paper = settings.form == "paper"
+    gammas = [_PAPER_GAMMA] if paper else [width / rows.shape[1] for width in _WIDTHS]
+    choices = [Choice(gamma, cost, weighted=not paper) for gamma in gammas for cost in _COSTS]
+    choice, accuracy = tune(rows, labels, crops.folds, choices, progress)
     parts = Parts(
-        {"form": settings.form, "classes": crops.classes, "crop_px": crops.side_px, "gamma": gamma},
-        {**scaler.arrays, "centres": rows, "weights": fit_duels(kernel(rows, rows, gamma), labels, cost)},
+        {"form": settings.form, "classes": crops.classes, "crop_px": crops.side_px},
+        scaler.arrays | fit_duels(rows, labels, choice).arrays,
     )
     held_out = f"On crops of pictures that were held out in turn, the balanced accuracy was {accuracy:.2f}."
     return Lesson(parts, crops.surest(GlcmSvm(parts)), [crops.summary, held_out])

@@ -31,7 +31,7 @@ def _features(
         down, right = offsets[index]
         if down < 0 or down >= rows or abs(right) >= columns or (down == 0 and right < 0):
             raise ValueError("an offset must point forwards, and stay within the picture")
-        second = flat[down * columns + right :]
+        second = flat[down * columns + right :][: (rows - down) * columns]
         for at in range(len(second)):
             cells[at] = (flat[at] & (LEVELS - 1)) * LEVELS + (second[at] & (LEVELS - 1))
         # Pairs that wrap round a side go to a spare cell.

@@ -1,29 +1,38 @@
 """One machine for each pair of classes, and their vote."""
 
 from collections.abc import Sequence
-from itertools import combinations, product
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from flawline_models.contrast import Floats
 from flawline_models.crops import Indices, splits
-from flawline_models.features import balanced_accuracy, class_weights
-from flawline_models.ls_svm import kernel, outputs, solve
+from flawline_models.features import balanced_accuracy, class_weights, relevance
+from flawline_models.ls_svm import Machine, kernel, solve
 from flawline_models.method import Progress
 
-_COSTS = (3.0, 30.0)
+
+class Choice(NamedTuple):
+    gamma: float
+    cost: float
+    weighted: bool
+    """Whether features count by their relevance, or all alike."""
 
 
-def fit_duels(similarities: Floats, labels: Indices, cost: float) -> Floats:
-    """A column of weights for each pair of classes. Its output is above 0 where the first of them wins."""
+def fit_duels(rows: Floats, labels: Indices, choice: Choice) -> Machine:
+    """An output for each pair of classes, above 0 where the first of them wins."""
+    gains = (relevance(rows, labels) if choice.weighted else np.ones_like(rows[0])) * choice.gamma**0.5
+    centres = rows * gains
+    similarities = kernel(centres, centres)
     pairs = list(combinations(range(labels.max() + 1), 2))
     weights = np.zeros((len(labels) + 1, len(pairs)), np.float32)
     for column, (first, second) in enumerate(pairs):
-        rows = np.flatnonzero((labels == first) | (labels == second))
-        sides = np.where(labels[rows, None] == first, np.float32(1), np.float32(-1))
-        solved = solve(similarities[rows][:, rows], sides, cost * class_weights(labels[rows]))
-        weights[[*rows, -1], column] = solved[:, 0]
-    return weights
+        both = np.flatnonzero((labels == first) | (labels == second))
+        sides = np.where(labels[both, None] == first, np.float32(1), np.float32(-1))
+        solved = solve(similarities[both][:, both], sides, choice.cost * class_weights(labels[both]))
+        weights[[*both, -1], column] = solved[:, 0]
+    return Machine(centres, weights, gains)
 
 
 def winners(margins: Floats, classes: int) -> tuple[Indices, Floats]:
@@ -37,15 +46,14 @@ def winners(margins: Floats, classes: int) -> tuple[Indices, Floats]:
 
 
 def tune(
-    rows: Floats, labels: Indices, folds: Indices, gammas: Sequence[float], progress: Progress
-) -> tuple[float, float, float]:
-    """The best balanced accuracy on held-out folds, with the gamma and cost that gave it."""
-    trials: list[tuple[float, float, float]] = []
-    for gamma, cost in product(gammas, _COSTS):
-        similarities, guesses = kernel(rows, rows, gamma), np.zeros_like(labels)
+    rows: Floats, labels: Indices, folds: Indices, choices: Sequence[Choice], progress: Progress
+) -> tuple[Choice, float]:
+    """The choice with the best balanced accuracy on held-out folds, and that accuracy."""
+    accuracies = {}
+    for choice in choices:
+        guesses = np.zeros_like(labels)
         for seen, unseen in splits(folds):
-            weights = fit_duels(similarities[seen][:, seen], labels[seen], cost)
-            guesses[unseen] = winners(outputs(similarities[unseen][:, seen], weights), labels.max() + 1)[0]
-        trials.append((balanced_accuracy(labels, guesses), gamma, cost))
-        progress("Training", len(trials) / len(gammas) / len(_COSTS))
-    return max(trials, key=lambda trial: trial[0])
+            guesses[unseen] = winners(fit_duels(rows[seen], labels[seen], choice)(rows[unseen]), labels.max() + 1)[0]
+        accuracies[choice] = balanced_accuracy(labels, guesses)
+        progress("Training", len(accuracies) / len(choices))
+    return max(accuracies.items(), key=lambda trial: trial[1])

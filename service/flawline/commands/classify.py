@@ -27,7 +27,7 @@ def classify(
     from flawline.terminal import print_json, progress_bars
     from flawline_models.classifier import UNKNOWN
     from flawline_models.errors import InputError
-    from flawline_models.examples import check_size
+    from flawline_models.examples import check_pixels
     from flawline_models.images import find_images, read_image
     from flawline_models.loading import load_classifier
     from flawline_models.model_file import read_model
@@ -44,7 +44,7 @@ def classify(
             row: dict[str, object] = {"image": str(file), "label": UNKNOWN, "confidence": 0.0}
             try:
                 pixels = read_image(file)
-                check_size(pixels, str(file))
+                check_pixels(pixels, str(file))
             except InputError as error:
                 refused.append(str(error))
             else:
