@@ -1,6 +1,6 @@
 """The speed of the classifiers' kernels beside their peers, of naming a crop, and of the cnn over strips, on one core.
 
-Run `python -m benchmarks.classifier_kernels`. It needs no data, and takes about 40 seconds.
+Run `python -m benchmarks.classifier_kernels`. It needs no data, and takes about a minute.
 """
 
 from functools import partial

@@ -16,34 +16,42 @@ REACH_PX = 32
 TINT_PX = 4
 """Colour is measured in squares of this side."""
 
-_STEPS = 2048
+STEPS = 2048
 # Sums of whole numbers are exact, so a pixel's contrast is the same wherever its strip begins.
-_LOGS = np.round(_STEPS * np.log(np.arange(65536) / 257 + 4)).astype(np.int16)
+_LOGS = np.round(STEPS * np.log(np.arange(65536) / 257 + 4)).astype(np.int16)
 _LOGS_8_BIT = _LOGS[::257].copy()
 
 
 def lightness(pixels: Pixels) -> Floats:
     """The log of each pixel's ratio to its surroundings."""
+    return _from_steps(lightness_steps(pixels))
+
+
+def lightness_steps(pixels: Pixels) -> NDArray[np.int16]:
+    """The same in whole numbers: STEPS of them make 1."""
     return _against_surroundings(_log(to_grey(pixels)), REACH_PX)
 
 
 def grain(light: Floats) -> Floats:
     """The strength of the finest detail in a plane of lightness."""
-    return np.abs(light - cv2.blur(light, (5, 5)), dtype=np.float32)
+    strength: Floats = np.abs(light - cv2.blur(light, (5, 5)), dtype=np.float32)
+    return strength
 
 
-def levels(pixels: Pixels) -> Floats:
-    """The log of each whole square's level, against mid-grey. Unlike the rest, this changes with the light."""
-    logs: Floats = _log(to_grey(shrink(pixels, TINT_PX))) * np.float32(1 / _STEPS) - np.float32(np.log(128))
-    return logs
+def levels(squares: Pixels) -> Floats:
+    """The log of each level, against mid-grey. Unlike the rest, this changes with the light."""
+    return _from_steps(_log(to_grey(squares)) - _LOGS_8_BIT[124])
 
 
 def tints(pixels: Pixels) -> Floats:
     """The contrast of red to green and of blue to green, as two planes of whole squares. Grey has no tint."""
-    rows, columns = len(pixels) // TINT_PX, pixels.shape[1] // TINT_PX
-    if pixels.ndim == 2:
-        return np.zeros((2, rows, columns), np.float32)
-    red, green, blue = cv2.split(_log(shrink(pixels, TINT_PX)))
+    return _from_steps(tint_steps(shrink(pixels, TINT_PX)))
+
+
+def tint_steps(squares: Pixels) -> NDArray[np.int16]:
+    if squares.ndim == 2:
+        return np.zeros((2, *squares.shape), np.int16)
+    red, green, blue = cv2.split(_log(squares))
     return np.array([_against_surroundings(cv2.subtract(plane, green), REACH_PX // TINT_PX) for plane in (red, blue)])
 
 
@@ -65,7 +73,11 @@ def _log(pixels: Pixels) -> Any:
     return cv2.LUT(pixels, _LOGS_8_BIT) if pixels.dtype == np.uint8 else _LOGS.take(pixels)
 
 
-def _against_surroundings(logs: Any, reach: int) -> Floats:
+def _against_surroundings(logs: Any, reach: int) -> NDArray[np.int16]:
     around = cv2.blur(logs, (2 * reach + 1,) * 2, borderType=cv2.BORDER_REFLECT)
-    contrast: Floats = np.multiply(cv2.subtract(logs, around), np.float32(1 / _STEPS), dtype=np.float32)
+    return cv2.subtract(logs, around, dst=around)  # type: ignore[return-value]
+
+
+def _from_steps(steps: NDArray[np.int16]) -> Floats:
+    contrast: Floats = np.multiply(steps, np.float32(1 / STEPS), dtype=np.float32)
     return contrast

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import cv2
 import numpy as np
@@ -49,7 +49,7 @@ class Crops:
     def __len__(self) -> int:
         return len(self.cuts)
 
-    def __getitem__(self, index: int) -> Pixels:
+    def __getitem__(self, index: SupportsIndex) -> Pixels:
         cut = self.cuts[index]
         return crop_within(self.examples[cut.picture].pixels, cut.place, self.side_px)
 
@@ -62,7 +62,7 @@ class Crops:
         """Each picture's fold for validation. Neighbours in a folder often show one defect, so folds take runs."""
         labels, folds = np.array([example.label for example in self.examples]), np.zeros(len(self.examples), np.intp)
         for name in self.classes:
-            count = np.count_nonzero(labels == name)
+            count = int(np.count_nonzero(labels == name))
             folds[labels == name] = np.arange(count) * min(count, FOLDS * _RUNS_PER_FOLD) // count % FOLDS
         return folds
 

@@ -53,7 +53,7 @@ class Oddness:
         left = [_Look(strength.copy(), cell_px) for strength, cell_px in self._looks]
         if within is not None:
             for strength, cell_px in left:
-                strength[shrink(np.float32(within != 0), cell_px) == 0] = -1
+                strength[shrink((within != 0).astype(np.float32), cell_px) == 0] = -1
         places: list[Place] = []
         while left := sorted((look for look in left if look.strength.max() >= 0), key=lambda k: -k.strength.max()):
             for strength, cell_px in left:
@@ -75,7 +75,7 @@ class Oddness:
 
 
 def is_crop(pixels: Pixels, side_px: int) -> bool:
-    return max(pixels.shape[:2]) <= side_px
+    return bool(max(pixels.shape[:2]) <= side_px)
 
 
 def centre_within(pixels: NDArray[Any], place: Place, side_px: int) -> Place:

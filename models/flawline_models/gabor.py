@@ -52,5 +52,5 @@ def _waves(size: int, wavelength_px: float, step_px: int) -> NDArray[np.float32]
     mirrored = np.pad(np.arange(size), taps[-1], "symmetric")
     waves = np.zeros((*kernels.shape[:2], len(range(step_px // 2, size, step_px)), size), np.float32)
     for output, centre in enumerate(range(step_px // 2, size, step_px)):
-        np.add.at(waves[:, :, output], (..., mirrored[centre : centre + len(taps)]), kernels)
+        np.add.at(waves[:, :, output].T, mirrored[centre : centre + len(taps)], kernels.T)
     return waves

@@ -31,7 +31,7 @@ def describe(crop: Pixels) -> NDArray[Any]:
     responses = gabor_responses(light, WAVELENGTHS_PX, _STEP_PX)
     small = _pooled(magnitudes(responses), 2)
     quarters = _pooled(small, 2)
-    large = (quarters[..., 1:, 1:] + quarters[..., 1:, :-1] + quarters[..., :-1, 1:] + quarters[..., :-1, :-1]) / 4
+    large: Any = (quarters[..., 1:, 1:] + quarters[..., 1:, :-1] + quarters[..., :-1, 1:] + quarters[..., :-1, :-1]) / 4
     small, large, ridges = (a.reshape(*a.shape[:2], -1) for a in (small, large, responses[0]))
     usual = np.partition(small, small.shape[2] // 2)[..., small.shape[2] // 2]
     level = usual.mean(1)
@@ -79,7 +79,7 @@ def _pooled(planes: Floats, factor: int) -> Floats:
     return pooled.reshape(*planes.shape[:-2], planes.shape[-2] // factor, -1)
 
 
-def _skew(values: Floats) -> NDArray[Any]:
+def _skew(values: NDArray[Any]) -> NDArray[Any]:
     squares = values * values
     skew: Floats = np.vecdot(squares, values) / values.shape[-1] / (squares.mean(-1) + 1e-7) ** 1.5
     return skew

@@ -47,7 +47,8 @@ class Batches:
     def _sample(self, index: int) -> tuple[Any, ...]:
         random, side, cut = self._random, self._crops.side_px, self._crops.cuts[index]
         example, upright = self._crops.examples[cut.picture], random.random() < 0.5
-        x, y = centre_within(example.pixels, cut.place + random.integers(-side // 4, side // 4 + 1, 2), side)
+        x, y = (cut.place + random.integers(-side // 4, side // 4 + 1, 2)).tolist()
+        x, y = centre_within(example.pixels, (x, y), side)
         top, left = max(0, y - side), max(0, x - side)
         window, view = np.s_[top : y + side, left : x + side], self._view(x - left, y - top, upright=upright)
 

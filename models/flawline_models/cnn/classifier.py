@@ -9,7 +9,7 @@ from flawline_models.method import Parts, Provider
 from flawline_models.onnx_session import open_session
 from flawline_models.strips import Pixels
 
-_UPRIGHT = np.repeat(np.float32([1, -1]), 4)[:, None]
+_UPRIGHT = np.repeat(np.array([1, -1], np.float32), 4)[:, None]
 
 
 class CnnClassifier:

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from flawline_models.contrast import Floats, levels, lightness, tints
+from flawline_models.contrast import STEPS, TINT_PX, Floats, levels, lightness_steps, shrink, tint_steps
 from flawline_models.crops import Form
 from flawline_models.strips import Pixels
 
@@ -141,14 +143,17 @@ def class_logits(verdicts: Any, upright: Any) -> Any:
 
 def inputs(pixels: Pixels) -> tuple[Floats, Floats]:
     """One plane of detail; and three of tone, at a quarter of the size: the level and two tints."""
-    tone = np.concatenate([3 * levels(pixels)[None], _raised(tints(pixels))])
-    return _raised(lightness(pixels)[None]), tone
+    squares = shrink(pixels, TINT_PX)
+    tone = np.concatenate([3 * levels(squares)[None], _raised(tint_steps(squares))])
+    return _raised(lightness_steps(pixels)[None]), tone
 
 
-def _raised(contrasts: Floats) -> Floats:
-    """Faint contrast is raised, so that one network suits smooth and rough material."""
-    root = np.abs(contrasts)
-    root += np.float32(0.03)
-    contrasts /= np.sqrt(root, out=root)
-    contrasts *= np.float32(4)
-    return contrasts
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _raised(steps: NDArray[np.int16]) -> Floats:
+    """4 c / √(|c| + 0.03) of each contrast c: faint ones are raised, so one network suits smooth and rough material."""
+    raised = np.empty(steps.shape, np.float32)
+    source, target = steps.reshape(-1), raised.reshape(-1)
+    for at in range(len(source)):
+        contrast = np.float32(source[at]) * np.float32(1 / STEPS)
+        target[at] = np.float32(4) * contrast / np.sqrt(abs(contrast) + np.float32(0.03))
+    return raised

@@ -27,7 +27,7 @@ _STEPS_AT_64_PX = {"default": 6000, "paper": 2000}
 def train_network(crops: Crops, settings: "Settings", scale: Scale, progress: Progress) -> Lesson:
     form, random = settings.form, np.random.default_rng(settings.seed)
     good = np.array([example.label == GOOD for example in crops.examples])
-    material = learn_material([crops.examples[index].pixels for index in np.flatnonzero(good)])
+    material = learn_material([crops.examples[index].pixels for index in np.flatnonzero(good).tolist()])
     held_out = good & (crops.picture_folds == 0)
     crops = replace(crops, cuts=[cut for cut in crops.cuts if not held_out[cut.picture]])
 
@@ -42,7 +42,7 @@ def train_network(crops: Crops, settings: "Settings", scale: Scale, progress: Pr
     }
 
     values = {"form": form, "classes": crops.classes, "crop_px": crops.side_px, "material": material.model_dump()}
-    pictures = [crops.examples[index].pixels for index in np.flatnonzero(held_out)]
+    pictures = [crops.examples[index].pixels for index in np.flatnonzero(held_out).tolist()]
     strips = [strip for pixels in pictures for strip in cut_strips(pixels, CnnDetector.context_lines)]
     raw, logits = CnnDetector(Parts(values | {"usual": 0, "threshold": 1}, graphs=graphs), Runtime()), []
     for strip in strips:

@@ -1,6 +1,7 @@
 """Learning a dictionary that rebuilds its own class well and the others badly."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +30,8 @@ def learn_atoms(
     atoms = unit(own[random.permutation(len(own))[:count]])
     for _ in range(rounds):
         codes, rival = coder(atoms, own), coder(atoms, others)
-        f = codes.T @ codes / len(own) - RHO * rival.T @ rival / len(others)
-        g = codes.T @ own / len(own) - RHO * rival.T @ others / len(others)
+        f: Any = codes.T @ codes / len(own) - RHO * rival.T @ rival / len(others)
+        g: Any = codes.T @ own / len(own) - RHO * rival.T @ others / len(others)
         update_atoms(atoms, f, g)
     return unit(atoms)
 

@@ -1,6 +1,6 @@
 """Naming defects by Gabor filters, supervised LLE and fuzzy k-NN (Hou and Li). See docs/methods.md."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -76,7 +76,7 @@ def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) ->
     # With more neighbours than the smallest class has crops, that class could never hold a majority.
     neighbours = min(form.neighbours, int(np.bincount(labels).min()))
     values = {"form": settings.form, "classes": crops.classes, "crop_px": crops.side_px}
-    arrays = {"labels": labels, "label_weights": np.ones(len(labels), np.float32), **scaler.arrays}
+    arrays: dict[str, Any] = {"labels": labels, "label_weights": np.ones(len(labels), np.float32), **scaler.arrays}
     dimensions = _PAPER_DIMENSIONS
     if settings.form == "default":
         machine, rows = fit_discriminants(rows, labels, crops.folds)

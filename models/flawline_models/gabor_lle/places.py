@@ -66,7 +66,8 @@ class Places:
 def _features(light: Floats, step_px: int) -> Floats:
     """(row, column, filter), with the directions in order of strength, so that a defect may lie any way."""
     sizes = np.sort(magnitudes(gabor_responses(light, PAPER_WAVELENGTHS_PX, step_px)).transpose(2, 3, 0, 1))
-    return np.sqrt(sizes.reshape(*sizes.shape[:2], -1) * np.float32(100))
+    features: Floats = np.sqrt(sizes.reshape(*sizes.shape[:2], -1) * np.float32(100))
+    return features
 
 
 def _least(rows: Floats, known: Floats) -> Floats:

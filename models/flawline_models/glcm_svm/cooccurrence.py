@@ -8,7 +8,7 @@ LEVELS = 32
 FEATURES = ("energy", "contrast", "entropy", "homogeneity", "variance", "shade", "prominence")
 """Energy is the root of the summed squares. The last two are the third and fourth central moments of i + j."""
 
-_COUNTS = np.arange(4096)
+_COUNTS = np.arange(4096, dtype=np.float64)
 _N_LOG_N = _COUNTS * np.log(np.maximum(_COUNTS, 1))
 
 
