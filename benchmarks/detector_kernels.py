@@ -3,6 +3,7 @@
 Run `python benchmarks/detector_kernels.py`. It needs no data, and takes about 20 seconds.
 """
 
+import warnings
 from functools import partial
 
 from flawline.threads import use_one_thread
@@ -20,14 +21,15 @@ def main() -> None:
     from flawline_models.evaluation.timing import QUIET, detector_mpx_s, seconds_each
     from flawline_models.loading import load_detector, teach
     from flawline_models.nmf.factoring import factor_blocks
-    from flawline_models.nmf.paper import ITERATIONS
+    from flawline_models.nmf.paper import ITERATIONS, rank_for
 
+    warnings.filterwarnings("ignore", "The multiplicative update")
     webs = {
         method: SimulatedWeb(SimulatedSettings(material=material, width_px=4096, defects_per_m=0)).lines(0, 1024)
         for method, material in (("nmf", "weave"), ("bilateral", "leather"))
     }
     for rows, columns in ((24, 26), (16, 21), (36, 26)):
-        rank = min(rows, columns)
+        rank = rank_for(rows, columns)
         blocks = webs["nmf"][:rows, : 128 * columns].reshape(rows, 128, columns).swapaxes(0, 1).astype(np.float32)
         peer = NMF(rank, init="nndsvd", solver="mu", max_iter=ITERATIONS, tol=0)
         ours_s = seconds_each(partial(factor_blocks, blocks, rank, ITERATIONS)) / len(blocks)

@@ -67,7 +67,7 @@ def _calibrate(
     limit, plain = float(peaks.thresholds(budget, scale, _LEAST_SPREAD)[0]), _plain_defects(network, sample) - usual
     clipped = abs(plain + usual - 1) < 0.01 and limit > _NEARLY * plain > np.quantile(peaks.values, 0.9)
     if flat := not np.isfinite(limit):
-        limit = plain / 2
+        limit = plain / 4
     elif clipped:  # anomalib's maps end at 1, as a sigmoid does, so a higher threshold would never be reached.
         limit = _NEARLY * plain
     if limit <= 0 or (abs(plain + usual - 1) < 0.01 and limit > plain):
@@ -77,7 +77,7 @@ def _calibrate(
         )
     wanted, (basis, *outlook) = network.interface, peaks.report(np.array([limit], np.float32), budget, scale)
     if flat:
-        basis = "Its map is flat on good material, so the threshold lies halfway to its value on a plain defect."
+        basis = "Its map is flat on good material, so the threshold is a quarter of its value on a plain defect."
     elif clipped:
         basis = "Its map ends at 1, below what the false-alarm budget needs, so the threshold lies just under that."
     report = [

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from flawline_models.blocks import Floats
-from flawline_models.nmf.products import TILE, multiply
+from flawline_models.nmf.products import COLUMNS, ROWS, multiply
 
 _LANES = 64
 """Blocks whose singular vectors are found side by side, in the processor's vectors."""
@@ -17,9 +17,9 @@ _kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def factor_blocks(blocks: Floats, rank: int, iterations: int) -> tuple[Floats, Floats]:
     """W and H for each of the (count, rows, columns) blocks. The rank is at most a block's shorter side."""
     count, rows, columns = blocks.shape
-    ranks = -(-rank // TILE) * TILE
-    w = np.zeros((count, -(-rows // TILE) * TILE, ranks), np.float32)
-    h = np.zeros((count, -(-columns // TILE) * TILE, ranks), np.float32)
+    ranks = -(-rank // COLUMNS) * COLUMNS
+    w = np.zeros((count, -(-rows // ROWS) * ROWS, ranks), np.float32)
+    h = np.zeros((count, -(-columns // ROWS) * ROWS, ranks), np.float32)
     _factor(np.ascontiguousarray(blocks, np.float32), rank, iterations, w, h)
     return w[:, :rows, :rank], h[:, :columns, :rank].transpose(0, 2, 1)
 

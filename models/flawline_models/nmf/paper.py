@@ -12,6 +12,7 @@ from flawline_models.images import to_grey
 from flawline_models.material import Flags
 from flawline_models.nmf.factoring import factor_blocks
 from flawline_models.nmf.grid import CELL_PX, blocks_of_cells
+from flawline_models.nmf.products import COLUMNS
 from flawline_models.planes import levels
 from flawline_models.strips import BAND_LINES, Pixels
 
@@ -19,9 +20,15 @@ ITERATIONS = 30
 _MAX_RANK = 32
 
 
+def rank_for(height: int, width: int) -> int:
+    """Near the shorter side, as the paper advises, and where it can be a whole number of the processor's vectors."""
+    side = min(height, width, _MAX_RANK)
+    return side if side < 2 * COLUMNS else side // COLUMNS * COLUMNS
+
+
 def features(blocks: Floats) -> Floats:
     """Each block's H, flattened and sorted, so that it matters little where in the repeat the block starts."""
-    _, h = factor_blocks(blocks, min(*blocks.shape[1:], _MAX_RANK), ITERATIONS)
+    _, h = factor_blocks(blocks, rank_for(*blocks.shape[1:]), ITERATIONS)
     return np.sort(h.reshape(len(h), h.shape[1] * h.shape[2]))
 
 
