@@ -5,7 +5,7 @@ survey = Material(**values["material"]).survey(strip)         # when judging, wi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -32,8 +32,9 @@ _SOLID_BLOCKS = 4
 _GAP_BLOCKS = 16
 """Between hides, belt is at least this wide. Anything narrower is a hole."""
 _MAX_SELVEDGE_BLOCKS = 12
-_OTHER_ARTICLE = 1.4
-"""The strangeness from which material is plainly another article."""
+_LOOK_ROOM = np.array((0.33, 1.1, 0.42, 0.7, 0.22, 0.22), np.float32)
+"""Material whose looks lie this far outside the taught range, and a third of that range, is plainly another article.
+Speed changes the contrasts along the web, so they have more room."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +42,6 @@ class Survey:
     sight: NDArray[np.uint8]
     spans: NDArray[np.int32]
     """These two are as in a Judgement."""
-    strangeness: Floats
-    """For each judged band, how far the texture around it lies outside the taught range, as a log ratio."""
     blocks: Blocks
     """The strip with its context, which the next two also span."""
     like: Flags
@@ -68,9 +67,9 @@ class Material(BaseModel):
     lightest: float
     flattest: float
     """A block within these limits of level and contrast is like the material."""
-    low: tuple[float, float, float, float]
-    high: tuple[float, float, float, float]
-    """The range of a band's four log contrasts."""
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    """The range of a band's looks: its four log contrasts and, in colour, its two tints."""
     selvedge_blocks: int
     has_edges: bool
     belt_level: float | None = None
@@ -84,15 +83,21 @@ class Material(BaseModel):
         core = slice(above, above + strip.bands)
         like = _like(blocks, self.darkest, self.lightest, self.flattest)
         material, inside = self._locate(like)
-        looks = _looks(blocks, like)
-        strangeness = np.maximum(np.float32(self.low) - looks, looks - np.float32(self.high)).max(1)
-        sight = self._sight(blocks, like, strangeness, context_lines // BAND_LINES - 2)[core]
-        lasting = _around(_around(strangeness, np.minimum), np.maximum)[core]
+        # A sliver between two breaks is too short to tell one article from another.
+        strange = self._strange(_looks(blocks, like)) & (len(strip.pixels) >= 2 * BAND_LINES)
+        sight = self._sight(blocks, like, strange, context_lines // BAND_LINES - 2)[core]
         changes = np.diff(material[core] & (sight == Sight.OK)[:, None], axis=1, prepend=False, append=False)
         bands, places = np.divmod(np.flatnonzero(changes), changes.shape[1])
         places = np.minimum(places * BLOCK_PX, strip.pixels.shape[1])
         spans = np.column_stack([bands[::2], places[::2], places[1::2]]).astype(np.int32)
-        return Survey(sight, spans, lasting, blocks, like, inside, core)
+        return Survey(sight, spans, blocks, like, inside, core)
+
+    def _strange(self, looks: Floats) -> Flags:
+        count = min(looks.shape[1], len(self.low))
+        low, high = np.array((self.low[:count], self.high[:count]), np.float32)
+        room = _LOOK_ROOM[:count] + (high - low) / 3
+        strange: Flags = ((looks[:, :count] < low - room) | (looks[:, :count] > high + room)).any(1)
+        return strange
 
     def _locate(self, like: Flags) -> tuple[Flags, Flags]:
         """The material, and the part of it that is to be judged."""
@@ -108,12 +113,12 @@ class Material(BaseModel):
             material[:, -2:] |= material[:, -3:-2].any(1, keepdims=True)
         return material, _erode(material, 2 * self.selvedge_blocks + 1)
 
-    def _sight(self, blocks: Blocks, like: Flags, strangeness: Floats, spoils: int) -> NDArray[np.uint8]:
+    def _sight(self, blocks: Blocks, like: Flags, strange: Flags, spoils: int) -> NDArray[np.uint8]:
         empty = ~_solid(like).any(1)
-        sight = np.where(strangeness > _OTHER_ARTICLE, Sight.WRONG_ARTICLE, Sight.OK).astype(np.uint8)
+        sight = np.where(strange, Sight.WRONG_ARTICLE, Sight.OK).astype(np.uint8)
         if empty.any():
             sight[empty] = self._why_empty(blocks.level[empty], blocks.contrasts[0, empty])
-        # What is over within three bands is a defect. What lasts spoils the band in which it began, too.
+        # What is over within three bands is a defect. What lasts spoils the bands beside it, too.
         lasting = _around(_around(sight > 0, np.logical_and), np.logical_or)
         if self.belt_level is not None:
             lasting |= sight == Sight.NO_MATERIAL
@@ -160,7 +165,9 @@ def learn_material(images: Sequence[Pixels]) -> Material:
     elif belt is not None and belt > levels[:, 1].max():
         lightest = min(lightest, np.sqrt(belt * levels[:, 1].max()))
     likes = [_like(blocks, darkest, lightest, flattest) for blocks, _ in inner]
-    looks = np.concatenate([_looks(b, like)[like.any(1)] for (b, _), like in zip(inner, likes, strict=True)])
+    each = [_looks(blocks, like)[like.any(1)] for (blocks, _), like in zip(inner, likes, strict=True)]
+    count = min(part.shape[1] for part in each)
+    looks = np.concatenate([part[:, :count] for part in each])
     low, high = np.quantile(looks, (0.01, 0.99), axis=0).tolist()
     return Material(
         darkest=darkest,
@@ -185,9 +192,7 @@ class _View:
 def _first_view(pixels: Pixels) -> _View | None:
     """The material is taken to be what holds most of the picture's detail, with more weight on the middle."""
     blocks = measure_blocks(pixels)
-    blocks = Blocks(
-        blocks.grey[:0].copy(), blocks.bins[:0].copy(), blocks.columns[:0].copy(), blocks.level, blocks.contrasts
-    )
+    blocks = replace(blocks, grey=blocks.grey[:0].copy())
     level, contrast = blocks.level, blocks.contrasts[0]
     middle = np.sin(np.pi * (np.arange(level.shape[1]) + 0.5) / level.shape[1])
     weights = middle * contrast * level * ((level > _BLACK) & (level < _WHITE) & (contrast * level > 0.05))
@@ -236,8 +241,9 @@ def _like(blocks: Blocks, darkest: float, lightest: float, flattest: float) -> F
 
 
 def _looks(blocks: Blocks, like: Flags) -> Floats:
-    """Each band's four log contrasts: the median over the blocks that are like the material."""
-    ordered = np.sort(np.where(like, blocks.contrasts, np.float32(1e3)), axis=2)
+    """Each band's log contrasts and tints: the median over the blocks that are like the material."""
+    planes = blocks.contrasts if blocks.tints is None else np.concatenate([blocks.contrasts, blocks.tints])
+    ordered = np.sort(np.where(like, planes, np.float32(1e3)), axis=2)
     looks: Floats = np.log(ordered[:, np.arange(len(like)), like.sum(1) // 2]).T
     return looks
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from flawline_models.blocks import Floats
 from flawline_models.material import Flags
 from flawline_models.method import Scale
-from flawline_models.texture.channels import BROAD, Evidence, raise_scores
+from flawline_models.texture.channels import BROAD, SHARP, Evidence, Gain, raise_scores
 from flawline_models.texture.normal import CELL_PX
+from flawline_models.texture.tails import Tail, threshold
 from flawline_models.texture.viewing import View
 
 ONE_SIDED = ("pattern", "colour", "crease")
@@ -20,14 +21,21 @@ Side = tuple[str, int]
 
 _SQUARE_CELLS = 8
 _TILE_SQUARES = 4
+_USUAL_SCORE = 0.35
 _ENOUGH_PIXELS = 6e6
 _LEAST = {"bar": 4.0, "stain": 4.0, "cloud": 4.0, "smear": 4.0, "colour": 4.0}
 """No threshold is lower, however flawless the material."""
-POWERS = (2.0, 1.0)
-PEN = 3.0
-TOP = 3.0
-DD = 3.0
-CAP = 2.5
+_SHARES = {("speck", 1): 0.15, ("fleck", 1): 0.15, ("crease", 0): 0.06, ("pattern", 0): 0.04}
+_OTHER_SHARE = 0.01
+"""Of the budget. Dark specks are the commonest faults and the nearest to noise. A third is kept in reserve."""
+_MARKS = (2.0, 1.0, 0.3)
+_TAILS = {
+    **{(channel, 1): Tail(_MARKS) for channel in (*SHARP, "grain")},
+    # Dust and lint are light, and where a lesson shows them they are to be expected.
+    **{(channel, 0): Tail(_MARKS, 8.0) for channel in (*SHARP, "grain")},
+    ("colour", 0): Tail(_MARKS),
+    ("pattern", 0): Tail((1.0,), 1.75),
+}
 
 
 @dataclass
@@ -38,6 +46,8 @@ class Peaks:
     """In each square of 64 px."""
     tiles: dict[Side, list[Floats]] = field(default_factory=dict)
     """In each tile of 256 px, which a defect seldom outgrows."""
+    homes: list[NDArray[np.int64]] = field(default_factory=list)
+    """The tile of each square."""
     unseen: list[Flags] = field(default_factory=list)
     """The squares that no fit has seen."""
     pixels: int = 0
@@ -48,29 +58,30 @@ class Peaks:
         for each in evidence:
             for sign in range(1 if each.channel in ONE_SIDED else 2):
                 scores = maps.setdefault((each.channel, sign), np.zeros(view.judged.shape, np.float32))
-                raise_scores(scores, view.planes.core.start, each, (1.0 - sign, float(sign)))
+                raise_scores(scores, view.planes.core.start, each, Gain(1 - sign), Gain(sign))
         full = _grouped(view.judged.astype(np.float32), _SQUARE_CELLS, np.add) > 0.3 * _SQUARE_CELLS**2
         tiles = _grouped(full, _TILE_SQUARES, np.maximum)
         for side, scores in maps.items():
             peaks = _grouped(scores * view.judged, _SQUARE_CELLS, np.maximum)
             self.squares.setdefault(side, []).append(peaks[full])
             self.tiles.setdefault(side, []).append(_grouped(peaks * full, _TILE_SQUARES, np.maximum)[tiles])
+        numbers = sum(map(len, self.tiles["pattern", 0][:-1])) + tiles.cumsum().reshape(tiles.shape) - 1
+        self.homes.append(numbers.repeat(_TILE_SQUARES, 0).repeat(_TILE_SQUARES, 1)[: len(full), : full.shape[1]][full])
         self.unseen.append(np.broadcast_to(unseen[::_SQUARE_CELLS], full.shape)[full])
         self.pixels += int(view.judged.sum()) * CELL_PX**2
 
     def area_m2(self, scale: Scale) -> float:
         return self.pixels * scale.mm_per_px * scale.mm_per_line / 1e6
 
-    def thresholds(self, budget: float, scale: Scale) -> dict[str, tuple[float, float]]:
-        """The budget, in false alarms per 100 m², is shared equally between the sides."""
-        alarms = budget * self.area_m2(scale) / 100 / len(self.squares)
-        found = {
-            side: max(
-                _LEAST.get(side[0], 1.0),
-                tail_threshold(np.concatenate(squares), np.concatenate(self.tiles[side]), alarms),
+    def thresholds(self, budget: float, scale: Scale) -> dict[Side, float]:
+        """`budget` is in false alarms per 100 m²."""
+        homes, found = np.concatenate(self.homes), {}
+        for side, squares in self.squares.items():
+            alarms = budget * self.area_m2(scale) / 100 * _SHARES.get(side, _OTHER_SHARE)
+            fitted = threshold(
+                np.concatenate(squares), homes, np.concatenate(self.tiles[side]), alarms, _TAILS.get(side, Tail())
             )
-            for side, squares in self.squares.items()
-        }
+            found[side] = max(_LEAST.get(side[0], 1.0), fitted)
         # The filters have too few weights to learn their samples by heart. The network may have.
         pattern, unseen = np.concatenate(self.squares["pattern", 0]), np.concatenate(self.unseen)
         if unseen.any() and not unseen.all():
@@ -79,13 +90,24 @@ class Peaks:
         for channel in BROAD:
             if (channel, 1) in found:
                 found[channel, 0] = max(found[channel, 0], 0.8 * found[channel, 1])
-        return {channel: (found[channel, 0], found.get((channel, 1), 0.0)) for channel, _ in found}
+        return found
 
-    def report(self, thresholds: dict[str, tuple[float, float]], budget: float, scale: Scale) -> list[str]:
+    def gains(self, thresholds: dict[Side, float]) -> dict[str, tuple[Gain, Gain]]:
+        """A threshold scores 1, and the peak of a usual square no more than the same in every channel."""
+
+        def gain(side: Side) -> Gain:
+            if side not in thresholds:
+                return Gain(0.0)
+            usual = float(np.median(np.concatenate(self.squares[side]))) / thresholds[side]
+            return Gain(1 / thresholds[side], max(1.0, (1 - _USUAL_SCORE) / max(1 - usual, 0.1)))
+
+        return {channel: (gain((channel, 0)), gain((channel, 1))) for channel, _ in thresholds}
+
+    def report(self, thresholds: dict[Side, float], budget: float, scale: Scale) -> list[str]:
         """What rate to expect, and whether there was enough material."""
         area, unseen = self.area_m2(scale), np.concatenate(self.unseen).mean()
         count = sum(map(len, self.tiles["pattern", 0]))
-        over = [np.concatenate(peaks) >= thresholds[name][sign] for (name, sign), peaks in self.tiles.items()]
+        over = [np.concatenate(peaks) >= thresholds[side] for side, peaks in self.tiles.items()]
         alarms = int(np.any([each for each in over if len(each) == count], 0).sum())
         sentences = [
             f"The threshold was set for {budget:g} false alarms per 100 m², on {area:.3g} m² of good material, "
@@ -104,28 +126,6 @@ class Peaks:
             wanted = area * _ENOUGH_PIXELS / self.pixels
             return [*sentences, f"This is little material. Teach from {wanted:.2g} m² or more for a sound threshold."]
         return [*sentences, "This is enough material for a sound threshold."]
-
-
-def tail_threshold(squares: Floats, tiles: Floats, alarms: float) -> float:
-    """The value that so many of the squares' peaks are expected to pass, which may be far less than one.
-
-    The excess of a power of the highest peaks is taken to be exponential. That power is 2 for the peaks of smooth
-    noise, and 1 where the material shows a heavier tail. The few highest tiles may hold defects, so they count only
-    as being high. Nor may the threshold be far above them: a plain fault is to be found even on marked material.
-    """
-    peaks = np.sort(squares.astype(np.float64).clip(1e-3))[::-1]
-    cap = max(1e-3, np.sort(tiles)[::-1][min(int(1 + np.sqrt(len(tiles)) / DD), len(tiles) // 3)])
-    capped = int((peaks > cap).sum())
-    count = max(min(capped + max(12, int(TOP * np.sqrt(len(peaks)))), len(peaks) // 2), capped + 1)
-    count = min(count, len(peaks) - 1)
-    if alarms >= count:
-        return float(peaks[min(int(alarms), len(peaks) - 1)])
-    fits = []
-    for power in POWERS:
-        spread = (np.minimum(peaks[:count], cap) ** power - peaks[count] ** power).sum() / max(1, count - capped) + 1e-6
-        likelihood = (np.log(power / spread) + (power - 1) * np.log(peaks[capped:count])).sum() + PEN * (power == 2)
-        fits.append((likelihood, max(1e-6, peaks[count] ** power + spread * np.log(count / alarms)) ** (1 / power)))
-    return float(min(max(fits)[1], CAP * cap))
 
 
 def _grouped(cells: NDArray[Any], side: int, combine: np.ufunc) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from flawline_models.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.texture.planes import Planes
 from flawline_models.texture.specks import speck_responses
 
-SHARP = ("speck", "fleck", "dot", "patch", "colour")
+SHARP = ("speck", "fleck", "dot", "patch", "colour", "pattern")
 """These channels place a fault exactly, and hold for one band around the judged ones."""
 BROAD = ("stain", "cloud", "smear", "bar", "colour")
 SCALED = ("speck", "fleck", "dot", "patch", "grain", "crease", "stain", "weft")
@@ -24,8 +24,9 @@ SCALED = ("speck", "fleck", "dot", "patch", "grain", "crease", "stain", "weft")
 
 _CLIP = 2.5
 """Lines sum values clipped here, so that a speck cannot pass for a line."""
-_SCALE_GROUPS = 17
+_SCALE_SQUARES = 17
 _RINGING = {name: np.ones((side, side), np.uint8) for name, side in (("speck", 3), ("fleck", 3), ("dot", 5))}
+_BORDER = np.ones((5, 5), np.uint8)
 _STAIN_ROOM = 1.3
 """Stains go by their plain contrast, unless the material around them is this many times as restless as usual."""
 _STAIN_REACH = np.ones((9, 21), np.uint8)
@@ -43,8 +44,8 @@ class Sweep(NamedTuple):
 SWEEPS = (
     Sweep("weft", "dot", 4, "weft", fan(False, -0.11, 0.11, 15, 15)),
     Sweep("warp", "dot", 4, "dot", fan(True, -0.05, 0.05, 3)),
-    Sweep("streak", "patch", 8, "patch", fan(True, -1.2, 1.2, 17)),
-    Sweep("streak", "patch", 8, "patch", fan(False, -0.75, 0.75, 13)),
+    Sweep("streak", "patch", 8, "streak", fan(True, -1.2, 1.2, 17)),
+    Sweep("streak", "patch", 8, "streak", fan(False, -0.75, 0.75, 13)),
     Sweep("crease", "along", 8, "crease", fan(True, -0.375, 0.375, 7)),
     Sweep("crease", "falling", 8, "crease", fan(True, 0.5, 1.25, 6)),
     Sweep("crease", "rising", 8, "crease", fan(True, -1.25, -0.5, 6)),
@@ -95,7 +96,7 @@ class Responses:
 
 def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
     bands = len(planes.inside) // BAND_CELLS
-    first, last = max(0, planes.core.start - 2), min(bands, planes.core.stop + 2)
+    first, last, _ = planes.around(2).indices(bands)
     rows = slice(first * BAND_CELLS, last * BAND_CELLS)
 
     def filtered(name: str) -> Floats:
@@ -107,7 +108,10 @@ def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
     cells = {"speck": speck, "fleck": fleck, "dot": pair_peaks(dot, 2, 2), "patch": patch, "grain": grain}
     if planes.tints:
         cells["colour"] = np.sqrt(filtered("red") ** 2 + filtered("blue") ** 2)
-    mixed = _mix(patch, grain, filtered("upright"), filtered("oblique"))
+    # Where the normal is a little off, the end of the material is a step, which lines would sum all along it.
+    inside = planes.inside.view(np.uint8)
+    limits = cv2.erode(inside, _BORDER, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))[rows] * f32(_CLIP)
+    mixed = _mix(patch, grain, filtered("upright"), filtered("oblique"), limits, dot)
     sizes = cells | {
         "speck": speck_size,
         "fleck": fleck_size,
@@ -115,7 +119,7 @@ def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
         "stain": patch * planes.contrast[rows],
     }
     sources = dict(zip(("patch", "along", "across", "rising", "falling"), mixed[1:], strict=True))
-    sources["dot"] = dot.clip(-_CLIP, _CLIP, out=dot)
+    sources["dot"] = dot
     return Responses(first, cells, sizes, sources, (square_means(planes.inside[rows].astype(f32)) > 0.99).astype(f32))
 
 
@@ -124,6 +128,9 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     sweeps = [responses.sweep(sweep, taught[f"sweep{index}"]) for index, sweep in enumerate(SWEEPS)]
     weights = dict(zip(SCALED, _weights(responses.scales(sweeps[0]), responses.known, taught["scales"]), strict=True))
     first, ones = responses.first_band, np.ones_like(responses.known)
+    # Near a side the normal is extrapolated, and its errors could pass for a broad fault.
+    sides = f32(0.45) + f32(0.55) * _across(responses.known, 9)
+    weights["streak"] = weights["patch"] * sides
     for name, values in responses.cells.items():
         if name in _RINGING:
             values = _own(values[None], values, cv2.dilate(np.abs(values), _RINGING[name]))
@@ -134,40 +141,57 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     level, core = planes.named["level16"], planes.core
     rows, skip = slice(2 * core.start, 2 * core.stop), core.start - first
     peaks = cv2.dilate(np.abs(level), _STAIN_REACH)[rows]
+    trust = (np.minimum(_STAIN_ROOM * weights["stain"], 1) * sides)[skip:]
     for name in ("stain", "cloud", "smear"):
         values = _own(correlate(level, taught[name], rows.start, rows.stop), level[rows], peaks)
-        yield Evidence(name, values, 2, 2, core.start, np.minimum(_STAIN_ROOM * weights["stain"][skip:], 1))
-    residue = cv2.sepFilter2D(level[rows], -1, np.full(9, 1 / 9, f32), np.ones(1, f32))
-    yield Evidence("bar", _bars(planes.level, residue, rows.start) / taught["level_spread"], 2, 2, core.start, ones)
+        yield Evidence(name, values, 2, 2, core.start, trust)
+    residue = _across(level[rows], 9)
+    yield Evidence(
+        "bar", _bars(planes.level, residue, rows.start) / taught["level_spread"], 2, 2, core.start, sides[skip:]
+    )
 
 
 def _weights(scales: Floats, known: Floats, taught: Floats) -> Floats:
     """The usual size of each response over its geometric mean nearby, kept within the taught range."""
     usual, least, most = taught[:, :, None, None]
-    stack = np.zeros((len(scales) + 1, len(known) + 1, known.shape[1]), f32)
-    stack[:-1, :-1], stack[-1, :-1] = (scales - usual) * known, known
-    across, along = np.ones(_SCALE_GROUPS, f32), np.ones(3, f32)
-    sums = cv2.sepFilter2D(stack.reshape(-1, known.shape[1]), -1, across, along, borderType=cv2.BORDER_CONSTANT)
-    sums = sums.reshape(stack.shape)[:, :-1]
-    return np.exp(-(sums[:-1] / (sums[-1] + f32(0.5))).clip(least, most))  # type: ignore[no-any-return]
+    stack = np.concatenate([(scales - usual) * known, known[None]]).reshape(-1, known.shape[1])
+    rows = _across(stack, _SCALE_SQUARES).reshape(-1, *known.shape)
+    sums = rows.copy()
+    sums[:, 1:] += rows[:, :-1]
+    sums[:, :-1] += rows[:, 1:]
+    logs = sums[:-1] / (sums[-1] + f32(0.02))
+    # A bar must not hide itself, so the weft goes by the calmest of the three bands.
+    logs[-1] = cv2.erode(np.where(rows[-1] > 0, rows[-2] / (rows[-1] + f32(0.02)), most[-1]), np.ones((3, 1), np.uint8))
+    return np.exp(-logs.clip(least, most))  # type: ignore[no-any-return]
+
+
+def _across(plane: Floats, count: int) -> Floats:
+    """The mean of so many values across the web, with zeros beyond the sides."""
+    return cv2.filter2D(plane, -1, np.full((1, count), 1 / count, f32), borderType=cv2.BORDER_CONSTANT)  # type: ignore[return-value]
 
 
 @kernel
-def _mix(patch: Floats, grain: Floats, upright: Floats, oblique: Floats) -> Floats:
+def _mix(patch: Floats, grain: Floats, upright: Floats, oblique: Floats, limits: Floats, dot: Floats) -> Floats:
     """A crease, cut or scratch is darker and rougher than its surroundings, with a grain that runs its own way.
 
     Gives that roughness, the clipped shade, and the roughness with the grain along, across, rising and falling.
+    Clips `dot` in place.
     """
-    out, limit = np.empty((6, len(patch), patch.shape[1]), f32), f32(_CLIP)
+    out = np.empty((6, len(patch), patch.shape[1]), f32)
     for y in range(len(patch)):
-        rough, shade = out[0, y], out[1, y]
+        rough, shade, limit = out[0, y], out[1, y], limits[y]
+        for half in range(2):
+            line = dot[2 * y + half]
+            for x in range(len(rough)):
+                line[2 * x] = min(max(line[2 * x], -limit[x]), limit[x]) + UNMASKED
+                line[2 * x + 1] = min(max(line[2 * x + 1], -limit[x]), limit[x]) + UNMASKED
         for x in range(len(rough)):
-            shade[x] = min(max(patch[y, x], -limit), limit)
-            rough[x] = min(max(grain[y, x], -limit), limit) - shade[x]
+            shade[x] = min(max(patch[y, x], -limit[x]), limit[x])
+            rough[x] = min(max(grain[y, x], -limit[x]), limit[x]) - shade[x]
         for pair in range(2):
             source, plus, minus = oblique[y] if pair else upright[y], out[2 + 2 * pair, y], out[3 + 2 * pair, y]
             for x in range(len(rough)):
-                way = min(max(source[x], -limit), limit)
+                way = min(max(source[x], -limit[x]), limit[x])
                 plus[x], minus[x] = rough[x] + way, rough[x] - way
     return out
 
@@ -203,16 +227,32 @@ def _bars(level: Floats, residue: Floats, first: int) -> Floats:
     return out
 
 
-def raise_scores(scores: Floats, first_band: int, evidence: Evidence, gains: tuple[float, float]) -> None:
-    """Raise a map of cells to the evidence times the gain for its sign: the first for positive values."""
+class Gain(NamedTuple):
+    """How one sign of a channel's evidence becomes a score."""
+
+    factor: float
+    steepness: float = 1.0
+    """Scores under 1 fall away this many times as fast."""
+
+
+def raise_scores(scores: Floats, first_band: int, evidence: Evidence, up: Gain, down: Gain) -> None:
+    """Raise a map of cells to the scores of the evidence, with `up` for its positive values."""
     _, values, band_rows, column_cells, first, weights = evidence
-    _raise(scores, values, weights, first_band - first, band_rows, column_cells, f32(gains[0]), f32(-gains[1]))
+    gains = f32(up.factor), f32(-down.factor), f32(up.steepness), f32(down.steepness)
+    _raise(scores, values, weights, first_band - first, band_rows, column_cells, gains)
 
 
 @kernel
 def _raise(
-    scores: Floats, values: Floats, weights: Floats, skip: int, band_rows: int, column_cells: int, up: f32, down: f32
+    scores: Floats,
+    values: Floats,
+    weights: Floats,
+    skip: int,
+    band_rows: int,
+    column_cells: int,
+    gains: tuple[f32, ...],
 ) -> None:
+    up, down, up_steepness, down_steepness = gains
     columns = scores.shape[1]
     factors, wide = np.empty(columns + 4, f32), np.empty(columns + 4, f32)
     for y in range(len(scores)):
@@ -230,4 +270,7 @@ def _raise(
                 wide[2 * x] = wide[2 * x + 1] = line[x]
         source = line if column_cells == 1 else wide
         for x in range(columns):
-            out[x] = max(out[x], max(source[x] * up, source[x] * down) * factors[x]) + UNMASKED
+            value = source[x] * factors[x]
+            score = max(value * up, value * down)
+            score = score + min(score - f32(1), f32(0)) * ((up_steepness if value > 0 else down_steepness) - f32(1))
+            out[x] = max(out[x], score) + UNMASKED

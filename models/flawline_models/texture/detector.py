@@ -8,7 +8,7 @@ from flawline_models.detector import Judgement
 from flawline_models.material import Material
 from flawline_models.method import Parts, Runtime
 from flawline_models.strips import Strip
-from flawline_models.texture.channels import BROAD, SHARP, raise_scores
+from flawline_models.texture.channels import BROAD, SHARP, Gain, raise_scores
 from flawline_models.texture.network import Network
 from flawline_models.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.texture.outlines import Clues, outline
@@ -25,21 +25,21 @@ class Article(BaseModel):
     limits: Limits
     spreads: tuple[float, float]
     """The deviations of the planes shade4 and shade8."""
-    thresholds: dict[str, tuple[float, float]] = {}
-    """For each channel, the sizes of positive and of negative evidence that score 1. 0 stands for never."""
+    gains: dict[str, tuple[Gain, Gain]]
+    """For the positive and the negative evidence of each channel."""
 
 
 class TextureDetector:
     context_lines = CONTEXT_LINES
-    join_px = (40, 40)
+    join_px = (40, 32)
 
     def __init__(self, parts: Parts, runtime: Runtime) -> None:
         article, self._taught = Article(**parts.values), parts.arrays
         self._viewer, self._spreads = Viewer(article.material, article.limits), article.spreads
         self._network = Network(parts.graphs["network"], runtime.provider)
         self._gains = {
-            channel: (runtime.sensitivity / up if up else 0.0, runtime.sensitivity / down if down else 0.0)
-            for channel, (up, down) in article.thresholds.items()
+            channel: [Gain(runtime.sensitivity * factor, steepness) for factor, steepness in gains]
+            for channel, gains in article.gains.items()
         }
         smooth = np.array((0.25, 0.5, 0.25), np.float32)
         padded = np.pad(self._taught["speck"][0], 1)
@@ -58,15 +58,15 @@ class TextureDetector:
         clues = Clues(*np.zeros((5, len(view.judged) + 2 * BAND_CELLS, view.judged.shape[1]), np.float32))
         if not view.judged.any():
             return clues
-        first, last = max(0, core.start - 1), min(len(planes.inside) // BAND_CELLS, core.stop + 1)
+        first, last = planes.around(1).start, planes.around(1).stop
         inner = slice(BAND_CELLS, -BAND_CELLS)
         wider = slice((first - core.start + 1) * BAND_CELLS, (last - core.start + 1) * BAND_CELLS)
         for evidence in weigh(planes, self._network, self._taught):
             channel, gains = evidence.channel, self._gains[evidence.channel]
             if channel in SHARP:
-                raise_scores((clues.specks if channel in _SPECKS else clues.sharp)[wider], first, evidence, gains)
+                raise_scores((clues.specks if channel in _SPECKS else clues.sharp)[wider], first, evidence, *gains)
             if channel in BROAD or channel not in SHARP:
-                raise_scores((clues.broad if channel in BROAD else clues.scores)[inner], core.start, evidence, gains)
+                raise_scores((clues.broad if channel in BROAD else clues.scores)[inner], core.start, evidence, *gains)
             if channel == "fleck":
                 clues.flecks[wider] = evidence.values[(first - evidence.first_band) * BAND_CELLS :][
                     : wider.stop - wider.start

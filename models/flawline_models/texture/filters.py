@@ -31,9 +31,9 @@ BANKS = {
     "stain": Bank("level16", 9, 9, 2.0, noise=0.001),
     "cloud": Bank("level16", 9, 13, 4.0, noise=0.001),
     "smear": Bank("level16", 9, 9, 0.8, 8, noise=0.001),
-    "grain": Bank("grain8", 7, 7, 0.8),
-    "upright": Bank("upright8", 5, 5, 0.8),
-    "oblique": Bank("oblique8", 5, 5, 0.8),
+    "grain": Bank("grain8", 7, 7, 0.8, noise=0.04),
+    "upright": Bank("upright8", 5, 5, 0.8, noise=0.07),
+    "oblique": Bank("oblique8", 5, 5, 0.8, noise=0.07),
     "red": Bank("red8", 5, 5, 1.2, noise=0.01),
     "blue": Bank("blue8", 5, 5, 1.2, noise=0.01),
 }

@@ -27,7 +27,7 @@ class Layer(NamedTuple):
 LAYERS = (Layer(8, 4, 32), Layer(1, 1, 16), Layer(4, 2, 16), Layer(3, 1, 16), Layer(1, 1, 32), Layer(1, 1, 4))
 """They take `Planes.detail`, and see no further than its MARGIN. The last gives the logits of two by two cells."""
 
-_TILE = (STRIP_LINES // 2, 2048)
+_TILE = (STRIP_LINES // 2 + BAND_LINES, 2048)
 
 
 def to_onnx(weights: Weights) -> bytes:
@@ -59,8 +59,9 @@ class Network:
             self._run(self._fixed)
 
     def logits(self, planes: Planes) -> Floats:
-        """One for each cell of the judged bands."""
-        first, last = planes.core.start * BAND_LINES // 2, planes.core.stop * BAND_LINES // 2
+        """One for each cell of the judged bands and of one more on each side."""
+        bands = planes.around(1)
+        first, last = bands.start * BAND_LINES // 2, bands.stop * BAND_LINES // 2
         logits = np.zeros(((last - first) // 4, planes.inside.shape[1]), np.float32)
         used = np.flatnonzero(planes.inside[first // 4 : last // 4].any(0)) // 2 * 8
         for top in range(first, last if len(used) else first, _TILE[0]):

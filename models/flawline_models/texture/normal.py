@@ -82,7 +82,7 @@ def _nodes(plane: Floats, usable: Flags, reach_rows: int, group_blocks: int) -> 
             inner = min(max(node + (3 if off < 0 else -3), 0), count - 1)
             if min(centres[node], centres[inner]) >= 0 and abs(off) <= _REACH_PX * 0.75:
                 run = centres[node] - centres[inner]
-                nodes[row, node] += off * (medians[node] - medians[inner]) * run / (run * run + 100**2)
+                nodes[row, node] += off * (medians[node] - medians[inner]) * run / (run * run + 60**2)
     return nodes
 
 

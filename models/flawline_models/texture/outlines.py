@@ -88,14 +88,19 @@ def _keep(
                 continue
             band = row - row % BAND_CELLS
             near = _peak(scores, band, band + BAND_CELLS, column - 8, column + 9)
-            ceiling = _peak(sharp, row - 4, row + 5, column - 6, column + 7)
+            ceiling = _peak(sharp, row - 4, row + 5, column - 5, column + 6)
             if score == sharp[row, column]:
                 strong_enough = score >= _FLOOR and max(ceiling, near) >= _SEED
             elif score == broad[row, column]:
-                strong_enough = near >= _SEED
+                strong_enough = near >= _SEED and score >= 0.55 * near
             else:
-                strong_enough = score >= _FLOOR or (near >= _SEED and near > ceiling)
-            if not strong_enough or 2 * score < ceiling:
+                strong_enough = score >= 0.8 * near and score >= (0.72 if near >= max(_SEED, ceiling) else 0.87)
+            if not strong_enough or score < ceiling * (0.42 if score == sharp[row, column] else 0.75):
+                continue
+            # A strong fault upsets the normal around it, and with it the faint evidence.
+            if sharp[row, column] < score < 1.15 and _peak(
+                sharp, band - BAND_CELLS, band + 2 * BAND_CELLS, column - 16, column + 17
+            ) >= max(1, 1.15 * score):
                 continue
             cell, is_top = top + row, sharp[row, column] >= max(1, ceiling)
             bulk = _peak(coarse, cell - 6, cell + 7, column - 8, column + 9)

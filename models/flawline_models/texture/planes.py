@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32 as f32
 from pydantic import BaseModel
 
-from flawline_models.blocks import BLOCK_PX, Floats, fill_blocks, to_level
+from flawline_models.blocks import BLOCK_PX, Floats, fill_blocks, read_only, to_level
 from flawline_models.material import Flags, Survey
 from flawline_models.strips import BAND_LINES, Pixels
 from flawline_models.texture.kernels import halve, kernel
@@ -18,6 +18,8 @@ CONTEXT_LINES = 4 * BAND_LINES
 MARGIN = 16
 """The zeros around `Planes.detail`, in its own pixels."""
 
+_CALM = f32(80)
+"""Added to sums of gradients: about a sixth of a grey level for each."""
 _UNIT = 3.0
 """A shade of 1 is this many times the contrast between bins."""
 
@@ -46,6 +48,10 @@ class Planes:
     core: slice
     """The judged bands."""
 
+    def around(self, more: int) -> slice:
+        """The judged bands and so many more on each side, as far as there are any."""
+        return slice(max(0, self.core.start - more), min(len(self.inside) // BAND_CELLS, self.core.stop + more))
+
 
 def make_planes(pixels: Pixels, survey: Survey, limits: Limits, room: Floats | None = None) -> Planes:
     """`room` is memory for `detail` to use if it is large enough."""
@@ -60,7 +66,7 @@ def make_planes(pixels: Pixels, survey: Survey, limits: Limits, room: Floats | N
     detail = (room[:size] if room is not None and room.size >= size else np.empty(size, f32)).reshape(shape)
     detail[:MARGIN] = detail[MARGIN + lines // 2 :] = detail[:, :MARGIN] = detail[:, MARGIN + width // 2 :] = 0
     grains, unit = np.empty((3, *inside.shape), f32), f32(to_level(pixels) / 64)
-    _first_pass(_read_only(blocks.grey), unit, offset / level, offset, lines // 2, width // 2, detail, grains)
+    _first_pass(read_only(blocks.grey), unit, offset / level, offset, lines // 2, width // 2, detail, grains)
 
     shade4 = halve(detail, MARGIN)
     shade8 = halve(shade4, 0)
@@ -68,24 +74,17 @@ def make_planes(pixels: Pixels, survey: Survey, limits: Limits, room: Floats | N
     named = {"shade4": shade4, "shade8": shade8, "level16": halve(cv2.medianBlur(shade8 * contrast, 3), 0)}
     # A cell at the picture's border lacks some of its neighbours, and would seem smooth.
     whole = inside.copy()
-    whole[0] = whole[:, 0] = whole[(lines - 1) // CELL_PX :] = whole[:, (width - 1) // CELL_PX :] = False
+    whole[0] = whole[:, 0] = whole[max(0, lines - 5) // CELL_PX :] = whole[:, max(0, width - 5) // CELL_PX :] = False
     np.log(grains[0], out=grains[0])
     for name, plane in zip(("grain8", "upright8", "oblique8"), grains, strict=True):
         named[name] = (plane - normal_of(plane, like, BAND_LINES - CELL_PX)) * whole
     tints = []
     if limits.tints and pixels.ndim == 3:
-        red, green, blue = np.log(_colour_cells(_read_only(fill_blocks(pixels))) * unit + f32(4))
+        red, green, blue = np.log(_colour_cells(read_only(fill_blocks(pixels))) * unit + f32(4))
         for name, plane, taught in zip(("red8", "blue8"), (red - green, blue - green), limits.tints, strict=True):
             tints.append(normal_of(plane, like).clip(*taught))
             named[name] = (plane - tints[-1]) * inside
     return Planes(detail, named, inside, level, contrast, tints, survey.core)
-
-
-def _read_only(pixels: Pixels) -> Pixels:
-    """Frames from a socket are read-only, and numba would compile each kernel again for those that are not."""
-    view = pixels.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel
@@ -98,21 +97,19 @@ def _first_pass(
     down one diagonal rather than the other.
     """
     lines, width, half = len(grey), grey.shape[1], grey.shape[1] // 2
-    tall, ring = np.empty(width + 2, f32), np.zeros((3, half + 2), f32)
-    work = np.zeros((6, half), f32)
-    across, along, falling, rising, gains, offsets = work[0], work[1], work[2], work[3], work[4], work[5]
-    middle = tall[1:]
-    for y in range(lines // 2 + 1):
-        below = ring[y % 3]
+    tall, ring, ramps = np.empty(width + 2, f32), np.zeros((4, half + 2), f32), np.empty((2, half), f32)
+    slopes, wide, sums = np.zeros((4, 4, half), f32), np.zeros(half + 4, f32), np.empty((4, half // 4), f32)
+    middle, gains, offsets = tall[1:], ramps[0], ramps[1]
+    for y in range(lines // 2 + 3):
         if y < lines // 2:
             a, b, c, d = grey[max(2 * y - 1, 0)], grey[2 * y], grey[2 * y + 1], grey[min(2 * y + 2, lines - 1)]
             for x in range(width):
                 inner = np.int32(np.int32(b[x]) + np.int32(c[x]))
                 middle[x] = f32(np.int32(np.int32(a[x]) + np.int32(d[x]) + np.int32(3) * inner))
-            tall[0], tall[width + 1], line = tall[1], tall[width], below[1:]
+            tall[0], tall[width + 1], line = tall[1], tall[width], ring[y % 4, 1:]
             for x in range(half):
                 line[x] = (tall[2 * x] + tall[2 * x + 3] + f32(3) * (tall[2 * x + 1] + tall[2 * x + 2])) * unit
-            below[0], below[half + 1] = below[1], below[half]
+            ring[y % 4, 0], line[half] = line[0], line[half - 1]
             if y % 4 == 0:
                 cell_gains, cell_offsets = gain[y // 4], offset[y // 4]
                 for x in range(half // 4):
@@ -122,27 +119,39 @@ def _first_pass(
             out = detail[MARGIN + y, MARGIN:]
             for x in range(columns if y < rows else 0):
                 out[x] = line[x] * gains[x] - offsets[x]
-        if y == 0:
+        if y == 0 or y % 2:
             continue
-        above, here = ring[max(y - 2, 0) % 3], ring[(y - 1) % 3]
+        # The gradients of the two rows before this one.
+        p, q, r, s, pair = ring[(y + 1) % 4], ring[(y + 2) % 4], ring[(y + 3) % 4], ring[y % 4], (y // 2 - 1) % 4
+        across, along, falling, rising = slopes[0, pair], slopes[1, pair], slopes[2, pair], slopes[3, pair]
         for x in range(half):
-            across[x] += abs(here[x + 2] - here[x])
-            along[x] += abs(below[x + 1] - above[x + 1])
+            across[x] = abs(q[x + 2] - q[x]) + abs(r[x + 2] - r[x])
+            along[x] = abs(r[x + 1] - p[x + 1]) + abs(s[x + 1] - q[x + 1])
         for x in range(half):
-            falling[x] += abs(below[x + 2] - above[x])
-            rising[x] += abs(below[x] - above[x + 2])
-        if y % 4 == 0:
-            grain, upright, oblique = grains[0, y // 4 - 1], grains[1, y // 4 - 1], grains[2, y // 4 - 1]
-            for x in range(half // 4):
-                p = across[4 * x] + across[4 * x + 1] + across[4 * x + 2] + across[4 * x + 3]
-                q = along[4 * x] + along[4 * x + 1] + along[4 * x + 2] + along[4 * x + 3]
-                grain[x], upright[x] = p + q + f32(5), (p - q) / (p + q + f32(5))
-            for x in range(half // 4):
-                p = falling[4 * x] + falling[4 * x + 1] + falling[4 * x + 2] + falling[4 * x + 3]
-                q = rising[4 * x] + rising[4 * x + 1] + rising[4 * x + 2] + rising[4 * x + 3]
-                oblique[x] = (p - q) / (p + q + f32(5))
+            falling[x] = abs(r[x + 2] - p[x]) + abs(s[x + 2] - q[x])
+            rising[x] = abs(r[x] - p[x + 2]) + abs(s[x] - q[x + 2])
+        if y % 4 == 0 or y == 2:
+            continue
+        # A cell takes some of its neighbours too. With a sharp border, a fine weave would beat against the cells.
+        for way in range(4):
+            e, f, g, h = (
+                slopes[way, (pair + 1) % 4],
+                slopes[way, (pair + 2) % 4],
+                slopes[way, (pair + 3) % 4],
+                slopes[way, pair],
+            )
+            line, total = wide[2:], sums[way]
             for x in range(half):
-                across[x] = along[x] = falling[x] = rising[x] = 0
+                line[x] = e[x] + h[x] + f32(3) * (f[x] + g[x])
+            for x in range(half // 4):
+                outer = wide[4 * x] + wide[4 * x + 1] + wide[4 * x + 6] + wide[4 * x + 7]
+                total[x] = outer + f32(3) * (wide[4 * x + 2] + wide[4 * x + 3] + wide[4 * x + 4] + wide[4 * x + 5])
+        grain, upright, oblique = grains[0, y // 4 - 1], grains[1, y // 4 - 1], grains[2, y // 4 - 1]
+        for x in range(half // 4):
+            grain[x] = sums[0, x] + sums[1, x] + _CALM
+        for x in range(half // 4):
+            upright[x] = (sums[0, x] - sums[1, x]) / grain[x]
+            oblique[x] = (sums[2, x] - sums[3, x]) / (sums[2, x] + sums[3, x] + _CALM)
 
 
 @kernel

@@ -46,7 +46,8 @@ def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, pr
     random = np.random.default_rng(settings.seed)
     material = learn_material(images)
     strips = [strip for image in images for strip in cut_strips(image, CONTEXT_LINES)]
-    strips = _evenly(strips, _MOST_PIXELS / np.mean([strip.lines * strip.pixels.shape[1] for strip in strips]))
+    strip_pixels = float(np.mean([strip.lines * strip.pixels.shape[1] for strip in strips]))
+    strips = _evenly(strips, _MOST_PIXELS / strip_pixels)
     strips, limits, pieces = _look_over(strips, material, progress)
     # Every fourth piece, at least, is left for the thresholds alone.
     pieces = [piece for index, piece in enumerate(pieces) if (index + index // 4) % 4 != 3]
@@ -67,6 +68,7 @@ def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, pr
         _train([swatch for swatch in swatches if np.isfinite(swatch.detail).any()], settings, random, progress)
     )
     network = Network(graph, "cpu")
+    taught |= _sweep_gains(_evenly(strips, _LEARNING_PIXELS / strip_pixels), viewer, taught)
     taught |= _usual_sizes(strips, viewer, network, taught)
 
     peaks = Peaks()
@@ -83,7 +85,7 @@ def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, pr
         material=material,
         limits=limits,
         spreads=(spectra.spread("shade4"), spectra.spread("shade8")),
-        thresholds=thresholds,
+        gains=peaks.gains(thresholds),
     )
     return Lesson(Parts(article.model_dump(), taught, {"network": graph}), pick_sample(strips, material), report)
 
@@ -128,27 +130,39 @@ def _train(swatches: list[Swatch], settings: Settings, random: np.random.Generat
     return training.fit(start, batches, settings.steps, _RATE, lambda share: progress("Learning", share))
 
 
-def _usual_sizes(
-    strips: list[Strip], viewer: Viewer, network: Network, filters: dict[str, Floats]
-) -> dict[str, Floats]:
-    """What `weigh` needs beside the filters: the usual size of each thing that it measures."""
-    powers, squares, one = [np.zeros(len(sweep.lines.slopes)) for sweep in SWEEPS], 0.0, np.ones(1, np.float32)
-    area = np.mean([strip.lines * strip.pixels.shape[1] for strip in strips])
-    for strip in _evenly(strips, _LEARNING_PIXELS / area):
-        responses = respond(viewer.view(strip).planes, filters)
-        squares += responses.known.sum()
-        for total, sweep in zip(powers, SWEEPS, strict=True):
-            for index, slope in enumerate(sweep.lines.slopes):
-                sums = responses.sweep(sweep._replace(lines=sweep.lines._replace(slopes=(slope,))), one)
-                total[index] += np.square(sums, dtype=np.float64).sum() / BAND_CELLS
-    taught = {
-        f"sweep{index}": np.float32(1 / np.sqrt(total / max(1, squares) + 0.5)) for index, total in enumerate(powers)
-    }
+def _sweep_gains(strips: list[Strip], viewer: Viewer, filters: dict[str, Floats]) -> dict[str, Floats]:
+    """For each sweep, the factors that give its slopes a deviation of at most 1 at any of the speeds."""
+    powers = [np.zeros((len(_SPEEDS), len(sweep.lines.slopes))) for sweep in SWEEPS]
+    squares = np.ones((len(_SPEEDS), 1))
+    for strip in strips:
+        for row, speed in enumerate(_SPEEDS):
+            responses = respond(viewer.view(_stretched(strip, speed)).planes, filters)
+            squares[row] += responses.known.sum()
+            for total, sweep in zip(powers, SWEEPS, strict=True):
+                for column, slope in enumerate(sweep.lines.slopes):
+                    one = sweep._replace(lines=sweep.lines._replace(slopes=(slope,)))
+                    total[row, column] += np.square(responses.sweep(one, np.ones(1, np.float32))).sum() / BAND_CELLS
+    gains = {}
+    for index, (total, sweep) in enumerate(zip(powers, SWEEPS, strict=True)):
+        power = (total / squares).max(0)
+        # A fine weave beats against the pixels in the planes of grain, at a slope that turns with speed and bow.
+        power[:] = power.max() if sweep.channel == "crease" else power
+        gains[f"sweep{index}"] = (1 / np.sqrt(power + 0.5)).astype(np.float32)
+    return gains
+
+
+def _usual_sizes(strips: list[Strip], viewer: Viewer, network: Network, taught: dict[str, Floats]) -> dict[str, Floats]:
+    """The usual logit, and the usual, least and most of each scale."""
     logits, scales = [], []
     for strip in _evenly(strips, 48):
         view = viewer.view(strip)
-        logits.append(np.median(network.logits(view.planes)[view.judged]))
-        responses = respond(view.planes, filters)
+        bands = view.planes.around(1)
+        logits.append(
+            np.median(
+                network.logits(view.planes)[view.planes.inside[bands.start * BAND_CELLS : bands.stop * BAND_CELLS]]
+            )
+        )
+        responses = respond(view.planes, taught)
         if responses.known.any():
             scales.append(
                 responses.scales(responses.sweep(SWEEPS[0], taught["sweep0"]))[:, responses.known > 0].mean(1)
@@ -156,5 +170,5 @@ def _usual_sizes(
     sizes = np.array(scales or [np.zeros(len(SCALED))])
     usual = np.median(sizes, 0)
     least = np.maximum(sizes.min(0) - usual - 0.3, -1.0)
-    taught["scales"] = np.float32([usual, least, sizes.max(0) - usual + 0.8])
-    return taught | {"usual_logit": np.float32([np.median(logits)])}
+    limits = np.array([usual, least, sizes.max(0) - usual + 0.8], np.float32)
+    return {"scales": limits, "usual_logit": np.array([np.median(logits)], np.float32)}

@@ -46,7 +46,7 @@ def weigh(planes: Planes, network: Network, taught: Mapping[str, Floats]) -> Ite
     logits = network.logits(planes) - taught["usual_logit"]
     logits -= 2 * np.maximum(_unease(logits, planes), 0).repeat(BAND_CELLS)[:, None]
     weights = np.ones((len(logits) // BAND_CELLS, -(-logits.shape[1] // BAND_CELLS)), np.float32)
-    yield Evidence("pattern", logits, BAND_CELLS, 1, planes.core.start, weights)
+    yield Evidence("pattern", logits, BAND_CELLS, 1, planes.around(1).start, weights)
 
 
 def _unease(logits: Floats, planes: Planes) -> Floats:
@@ -54,7 +54,7 @@ def _unease(logits: Floats, planes: Planes) -> Floats:
 
     It rises when the whole web looks unfamiliar, as at a far lower speed, and not for a fault with good material beside it.
     """
-    inside = planes.inside[planes.core.start * BAND_CELLS :][: len(logits), ::3]
+    inside = planes.inside[planes.around(1).start * BAND_CELLS :][: len(logits), ::3]
     ordered = np.sort(np.where(inside, logits[:, ::3], np.float32(1e3)), 1)
     unease: Floats = ordered[np.arange(len(logits)), inside.sum(1) // 4].reshape(-1, BAND_CELLS).min(1)
     return unease
