@@ -75,7 +75,7 @@ def _log(pixels: Pixels) -> Any:
 
 def _against_surroundings(logs: Any, reach: int) -> NDArray[np.int16]:
     around = cv2.blur(logs, (2 * reach + 1,) * 2, borderType=cv2.BORDER_REFLECT)
-    return cv2.subtract(logs, around, dst=around)  # type: ignore[return-value]
+    return cv2.subtract(logs, around, dst=around)  # type: ignore[no-any-return]
 
 
 def _from_steps(steps: NDArray[np.int16]) -> Floats:

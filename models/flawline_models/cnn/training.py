@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from flawline_models.cnn import Settings
 
 _STEPS_AT_64_PX = {"default": 6000, "paper": 2000}
+"""Either takes two or three minutes of one core."""
 
 
 def train_network(crops: Crops, settings: "Settings", scale: Scale, progress: Progress) -> Lesson:
