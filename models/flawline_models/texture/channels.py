@@ -27,8 +27,8 @@ _CLIP = 2.5
 _SCALE_SQUARES = 17
 _RINGING = {name: np.ones((side, side), np.uint8) for name, side in (("speck", 3), ("fleck", 3), ("dot", 5))}
 _BORDER = np.ones((5, 5), np.uint8)
-_STAIN_ROOM = 1.3
-"""Stains go by their plain contrast, unless the material around them is this many times as restless as usual."""
+_ROOM = 1.3
+"""Stains and bars are discounted only where the material is over this many times as restless as usual."""
 _STAIN_REACH = np.ones((9, 21), np.uint8)
 
 
@@ -43,6 +43,7 @@ class Sweep(NamedTuple):
 # Lines across the web stay under a slope of 0.8, which keeps them within two bands of their middle.
 SWEEPS = (
     Sweep("weft", "dot", 4, "weft", fan(False, -0.11, 0.11, 15, 15)),
+    Sweep("band", "patch", 8, "band", fan(False, -0.12, 0.12, 9, 15)),
     Sweep("warp", "dot", 4, "dot", fan(True, -0.05, 0.05, 3)),
     Sweep("streak", "patch", 8, "streak", fan(True, -1.2, 1.2, 17)),
     Sweep("streak", "patch", 8, "streak", fan(False, -0.75, 0.75, 13)),
@@ -130,6 +131,8 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     first, ones = responses.first_band, np.ones_like(responses.known)
     # Near a side the normal is extrapolated, and its errors could pass for a broad fault.
     sides = f32(0.45) + f32(0.55) * _across(responses.known, 9)
+    calm = np.minimum(_ROOM * weights["weft"], 1)
+    weights["weft"], weights["band"] = weights["dot"] * calm, weights["patch"] * calm
     weights["streak"] = weights["patch"] * sides
     for name, values in responses.cells.items():
         if name in _RINGING:
@@ -141,7 +144,7 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     level, core = planes.named["level16"], planes.core
     rows, skip = slice(2 * core.start, 2 * core.stop), core.start - first
     peaks = cv2.dilate(np.abs(level), _STAIN_REACH)[rows]
-    trust = (np.minimum(_STAIN_ROOM * weights["stain"], 1) * sides)[skip:]
+    trust = (np.minimum(_ROOM * weights["stain"], 1) * sides)[skip:]
     for name in ("stain", "cloud", "smear"):
         values = _own(correlate(level, taught[name], rows.start, rows.stop), level[rows], peaks)
         yield Evidence(name, values, 2, 2, core.start, trust)

@@ -48,11 +48,18 @@ def correlate(plane: Floats, bank: Floats, first: int, last: int) -> Floats:
         near[tap] = tap // columns * stride + tap % columns
         for index in range(count):
             weights[index, tap] = bank[index, tap // columns, tap % columns] / (1 + (tap == taps - 1))
-    for y in range(last - first):
-        start, end = u64(y * stride), u64((y + rows - 1) * stride + columns - 1)
+    # Rows lie end to end in `padded`, so a few at a time make one run that is long, yet stays in the cache.
+    chunk = max(1, 2048 // stride)
+    total = np.empty(chunk * stride, f32)
+    for top in range(0, last - first, chunk):
+        some = min(chunk, last - first - top)
+        start, end, size = (
+            u64(top * stride),
+            u64((top + rows - 1) * stride + columns - 1),
+            u64(some * stride - columns + 1),
+        )
         for index in range(count):
-            total = out[index, y]
-            for x in range(width):
+            for x in range(size):
                 total[x] = 0
             for tap in range(0, taps, 4):
                 w0, w1, w2, w3 = (
@@ -61,13 +68,15 @@ def correlate(plane: Floats, bank: Floats, first: int, last: int) -> Floats:
                     weights[index, tap + 2],
                     weights[index, tap + 3],
                 )
-                a, b, c, d = near[tap], near[tap + 1], near[tap + 2], near[tap + 3]
-                for x in range(u64(width)):
-                    up, down = start + x, end + x
-                    pair = w0 * (padded[up + a] + padded[down - a]) + w1 * (padded[up + b] + padded[down - b])
-                    total[x] += pair + (
-                        w2 * (padded[up + c] + padded[down - c]) + w3 * (padded[up + d] + padded[down - d])
-                    )
+                a, b, c, d = start + near[tap], start + near[tap + 1], start + near[tap + 2], start + near[tap + 3]
+                e, f, g, h = end - near[tap], end - near[tap + 1], end - near[tap + 2], end - near[tap + 3]
+                for x in range(size):
+                    value = total[x] + w0 * (padded[a + x] + padded[e + x]) + w1 * (padded[b + x] + padded[f + x])
+                    total[x] = value + w2 * (padded[c + x] + padded[g + x]) + w3 * (padded[d + x] + padded[h + x])
+            for y in range(some):
+                given, line = total[y * stride :], out[index, top + y]
+                for x in range(width):
+                    line[x] = given[x]
     return out
 
 

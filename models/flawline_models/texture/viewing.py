@@ -29,6 +29,8 @@ class Viewer:
     def __init__(self, material: Material, limits: Limits) -> None:
         self._material, self._limits = material, limits
         self._room = np.empty(0, np.float32)
+        # Once it has freed a block this large, glibc stops handing each strip's arrays back and faulting them in again.
+        np.empty(30 << 20, np.uint8)
 
     def view(self, strip: Strip) -> View:
         survey = self._material.survey(strip, CONTEXT_LINES)
