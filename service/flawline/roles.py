@@ -41,11 +41,13 @@ class Role:
     arguments: tuple[object, ...]
 
 
+def default_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+
+
 def line_roles(config: LineConfig, config_path: Path) -> list[Role]:
     """The slowest to start come first."""
-    workers = config.inspection.workers
-    if workers is None:
-        workers = min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+    workers = default_workers() if config.inspection.workers is None else config.inspection.workers
     trays = [[Tray() for _ in config.cameras] for _ in range(workers)]
     return [
         Role("alarm", "flawline.alarm.process", (config, config_path)),

@@ -10,21 +10,17 @@ from flawline.options import Json, ModelFile, positive
 app = typer.Typer()
 
 
-def _positive_if_given(value: float | None) -> float | None:
-    return value if value is None else positive(value)
-
-
 @app.command()
 def bench(
     model: ModelFile,
     width_mm: Annotated[
-        float | None, typer.Option(help="The web's width; by default 4096 px.", callback=_positive_if_given)
+        float | None, typer.Option(help="The web's width; by default 4096 px.", callback=positive)
     ] = None,
     mm_per_px: Annotated[
-        float | None, typer.Option(help="A pixel's size; by default the model's.", callback=_positive_if_given)
+        float | None, typer.Option(help="A pixel's size; by default the model's.", callback=positive)
     ] = None,
     mm_per_line: Annotated[
-        float | None, typer.Option(help="A line's size; by default in proportion.", callback=_positive_if_given)
+        float | None, typer.Option(help="A line's size; by default in proportion.", callback=positive)
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="By default as on the line.")] = None,
     provider: Annotated[Literal["cpu", "cuda", "tensorrt"], typer.Option(help="Where the networks run.")] = "cpu",
@@ -36,13 +32,12 @@ def bench(
     from flawline.threads import use_one_thread
 
     use_one_thread()
-    import os
     import signal
     import tempfile
 
     from flawline.errors import LineError
     from flawline.measuring.capacity import Rig
-    from flawline.roles import MAX_DEFAULT_WORKERS
+    from flawline.roles import default_workers
     from flawline.terminal import console, print_json
     from flawline_models.evaluation.timing import QUIET, detector_mpx_s
     from flawline_models.images import read_image
@@ -52,7 +47,7 @@ def bench(
     from flawline_models.model_file import read_model
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    taught, workers = read_model(model), workers or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+    taught, workers = read_model(model), workers or default_workers()
     mm_per_px = mm_per_px or taught.scale.mm_per_px
     mm_per_line = mm_per_line or taught.scale.mm_per_line * mm_per_px / taught.scale.mm_per_px
     wanted_px = width_mm / mm_per_px if width_mm else 4096
