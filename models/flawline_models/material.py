@@ -115,11 +115,11 @@ class Material(BaseModel):
 
     def _sight(self, blocks: Blocks, like: Flags, strange: Flags, spoils: int) -> NDArray[np.uint8]:
         empty = ~_solid(like).any(1)
-        sight = np.where(strange, Sight.WRONG_ARTICLE, Sight.OK).astype(np.uint8)
+        sight = np.where(_lasting(strange & ~empty), Sight.WRONG_ARTICLE, Sight.OK).astype(np.uint8)
         if empty.any():
             sight[empty] = self._why_empty(blocks.level[empty], blocks.contrasts[0, empty])
         # What is over within three bands is a defect. What lasts spoils the bands beside it, too.
-        lasting = _around(_around(sight > 0, np.logical_and), np.logical_or)
+        lasting = _lasting(sight > 0)
         if self.belt_level is not None:
             lasting |= sight == Sight.NO_MATERIAL
         sight[~lasting] = Sight.OK
@@ -132,9 +132,9 @@ class Material(BaseModel):
         belt = np.abs(np.log(level / (self.belt_level or 1e9))) < np.log(_LEVEL_ROOM)
         # Dim cloth before a backlight is a light fault, however much of the view the backlight fills.
         dark = (levels < self.darkest).mean(1) > 0.25
-        textured = np.median(contrasts, axis=1) >= self.flattest
+        textured = np.median(contrasts, axis=1) >= 0.6 * self.flattest
         return np.select(
-            [belt, dark, level > min(self.lightest, 230), textured & (level > self.lightest)],
+            [belt, dark, level > min(self.lightest, 230), textured],
             [Sight.NO_MATERIAL, Sight.DARK, Sight.SATURATED, Sight.WRONG_ARTICLE],
             Sight.NO_MATERIAL,
         )
@@ -254,6 +254,11 @@ def _around(values: NDArray[Any], combine: np.ufunc) -> NDArray[Any]:
     combine(result[1:], values[:-1], out=result[1:])
     combine(result[:-1], values[1:], out=result[:-1])
     return result
+
+
+def _lasting(flags: Flags) -> Flags:
+    """The flags that hold for three bands in a row."""
+    return _around(_around(flags, np.logical_and), np.logical_or)
 
 
 def _erode(flags: Flags, blocks: int) -> Flags:

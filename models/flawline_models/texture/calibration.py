@@ -23,7 +23,7 @@ _SQUARE_CELLS = 8
 _TILE_SQUARES = 4
 _USUAL_SCORE = 0.35
 _ENOUGH_PIXELS = 6e6
-_LEAST = {"bar": 4.0, "stain": 4.0, "cloud": 4.0, "smear": 4.0, "colour": 4.0}
+_LEAST = {"bar": 2.0, "stain": 4.0, "cloud": 4.0, "smear": 4.0, "colour": 4.0}
 """No threshold is lower, however flawless the material."""
 _SHARES = {("speck", 1): 0.15, ("fleck", 1): 0.15, ("crease", 0): 0.06, ("pattern", 0): 0.04}
 _OTHER_SHARE = 0.01

@@ -19,6 +19,8 @@ from flawline_models.texture.specks import speck_responses
 SHARP = ("speck", "fleck", "dot", "patch", "colour", "pattern")
 """These channels place a fault exactly, and hold for one band around the judged ones."""
 BROAD = ("stain", "cloud", "smear", "bar", "colour")
+LONG = ("weft", "band", "bar")
+"""These see faults that run far across the web."""
 SCALED = ("speck", "fleck", "dot", "patch", "grain", "crease", "stain", "weft")
 """These are divided by their own size nearby, since speed, focus and grain vary."""
 
@@ -148,10 +150,9 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     for name in ("stain", "cloud", "smear"):
         values = _own(correlate(level, taught[name], rows.start, rows.stop), level[rows], peaks)
         yield Evidence(name, values, 2, 2, core.start, trust)
+    breadth = (sides * np.sqrt(_across(responses.known, 25)))[skip:]
     residue = _across(level[rows], 9)
-    yield Evidence(
-        "bar", _bars(planes.level, residue, rows.start) / taught["level_spread"], 2, 2, core.start, sides[skip:]
-    )
+    yield Evidence("bar", _bars(planes.level, residue, rows.start) / taught["level_spread"], 2, 2, core.start, breadth)
 
 
 def _weights(scales: Floats, known: Floats, taught: Floats) -> Floats:

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from flawline_models.detector import Judgement
 from flawline_models.material import Material
 from flawline_models.method import Parts, Runtime
-from flawline_models.strips import Strip
-from flawline_models.texture.channels import BROAD, SHARP, Gain, raise_scores
+from flawline_models.strips import BAND_LINES, Strip
+from flawline_models.texture.channels import BROAD, LONG, SHARP, Gain, raise_scores
 from flawline_models.texture.network import Network
 from flawline_models.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.texture.outlines import Clues, outline
@@ -48,6 +48,10 @@ class TextureDetector:
     def judge(self, strip: Strip) -> Judgement:
         view = self._viewer.view(strip)
         clues = self._clues(view)
+        if len(strip.pixels) < 2 * BAND_LINES:
+            # In a sliver between two breaks the filters cannot cancel the weave, so only a plain fault counts.
+            for scores in clues[:-1]:
+                scores *= np.float32(0.7)
         findings = outline(strip, view.planes, clues, self._fleck_filter, self._spreads)  # type: ignore[arg-type]
         scores = np.where(view.judged, clues.scores[BAND_CELLS:-BAND_CELLS], np.float32(np.nan))
         scores = scores[: -(-strip.lines // CELL_PX), : -(-strip.pixels.shape[1] // CELL_PX)]
@@ -55,7 +59,7 @@ class TextureDetector:
 
     def _clues(self, view: View) -> Clues:
         planes, core = view.planes, view.planes.core
-        clues = Clues(*np.zeros((5, len(view.judged) + 2 * BAND_CELLS, view.judged.shape[1]), np.float32))
+        clues = Clues(*np.zeros((6, len(view.judged) + 2 * BAND_CELLS, view.judged.shape[1]), np.float32))
         if not view.judged.any():
             return clues
         first, last = planes.around(1).start, planes.around(1).stop
@@ -66,13 +70,18 @@ class TextureDetector:
             if channel in SHARP:
                 raise_scores((clues.specks if channel in _SPECKS else clues.sharp)[wider], first, evidence, *gains)
             if channel in BROAD or channel not in SHARP:
-                raise_scores((clues.broad if channel in BROAD else clues.scores)[inner], core.start, evidence, *gains)
+                raise_scores(
+                    (clues.long if channel in LONG else clues.broad if channel in BROAD else clues.scores)[inner],
+                    core.start,
+                    evidence,
+                    *gains,
+                )
             if channel == "fleck":
                 clues.flecks[wider] = evidence.values[(first - evidence.first_band) * BAND_CELLS :][
                     : wider.stop - wider.start
                 ]
         np.maximum(clues.sharp, clues.specks, out=clues.sharp)
         clues.sharp[wider] *= planes.inside[first * BAND_CELLS : last * BAND_CELLS]
-        np.maximum(clues.scores, np.maximum(clues.sharp, clues.broad), out=clues.scores)
+        np.maximum(clues.scores, np.maximum(np.maximum(clues.sharp, clues.broad), clues.long), out=clues.scores)
         clues.scores[inner] *= view.judged
         return clues

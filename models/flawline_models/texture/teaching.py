@@ -1,6 +1,7 @@
 """From pictures of good material to a lesson."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import cv2
@@ -28,6 +29,7 @@ T = TypeVar("T")
 _MOST_PIXELS = 150e6
 """More material than this is sampled evenly."""
 _LEARNING_PIXELS = 8e6
+_LEAST_CELLS = 500
 _PIECE_CELLS = 64
 _RATE = 3e-3
 _SPEEDS = (1.0, 0.87, 1.15)
@@ -99,20 +101,23 @@ def _look_over(strips: list[Strip], material: Material, progress: Progress) -> t
     """The strips that show material, the range of its normal, and its pieces."""
     colour = any(strip.pixels.ndim == 3 for strip in strips)
     viewer = Viewer(material, Limits(tints=[(-9.0, 9.0)] * 2 * colour))
-    kept, pieces, contrasts, tints = [], [], [], []
+    kept, pieces, contrasts, tints, cells = [], [], [], [], 0
     for done, strip in enumerate(strips, 1):
         view = viewer.view(strip)
         if view.judged.sum() >= 32:
             used, inside = np.flatnonzero(view.judged.any(0)), view.planes.inside
             first, last = used[0] // 2, used[-1] // 2 + 1
             cuts = (2 * np.linspace(first, last, max(1, round(len(used) / _PIECE_CELLS)) + 1).astype(int)).tolist()
-            pieces += [Piece(len(kept), *span) for span in zip(cuts, cuts[1:], strict=False)]
+            pieces += [Piece(len(kept), *span) for span in pairwise(cuts)]
             kept.append(strip)
+            cells += int(view.judged.sum())
             contrasts.append(np.quantile(view.planes.contrast[inside], (0.02, 0.98)))
             tints.append([np.quantile(tint[inside], (0.02, 0.98)) for tint in view.planes.tints] or np.zeros((2, 2)))
         progress("Looking", done / len(strips))
-    if not kept:
-        raise InputError("These pictures hold too little material. Give pictures of at least 128 px each way.")
+    if cells < _LEAST_CELLS:
+        raise InputError(
+            "These pictures hold too little material. Give more or larger ones: 256 px square at the very least."
+        )
     low, high = np.min(tints, 0)[:, 0] - 0.06, np.max(tints, 0)[:, 1] + 0.06
     contrast = max(0.003, np.min(contrasts) / 1.5), max(0.003, np.max(contrasts) * 1.5)
     return kept, Limits(contrast=contrast, tints=list(zip(low, high, strict=True)) * colour), pieces
