@@ -30,7 +30,7 @@ def findings_from_map(scores: NDArray[np.float32], cell_px: int, strip: Strip, f
 
 def flagged_runs(scores: NDArray[np.float32], band_rows: int, floor: float) -> NDArray[np.int32]:
     """Rows of (left, top, right, bottom, peak column, peak row), in cells."""
-    return _runs(np.require(scores, np.float32, "CW"), band_rows, np.float32(floor))  # type: ignore[no-any-return]
+    return _runs(np.require(scores, np.float32, ["C", "W"]), band_rows, np.float32(floor))
 
 
 @numba.njit((numba.float32[:, ::1], numba.int64, numba.float32), cache=True, nogil=True)

@@ -55,7 +55,8 @@ class Survey:
         """Which cells of the strip's score map are to be judged."""
         inside = self.inside[self.core] & (self.sight == Sight.OK)[:, None]
         centres = np.minimum(np.arange(0, strip.pixels.shape[1], cell_px) + cell_px // 2, strip.pixels.shape[1] - 1)
-        return inside.take(centres // BLOCK_PX, 1).repeat(BAND_LINES // cell_px, 0)[: -(-strip.lines // cell_px)]
+        cells: Flags = inside.take(centres // BLOCK_PX, 1).repeat(BAND_LINES // cell_px, 0)
+        return cells[: -(-strip.lines // cell_px)]
 
 
 class Material(BaseModel):
@@ -237,7 +238,8 @@ def _selvedge(views: Sequence[_View], darkest: float, lightest: float, flattest:
 
 
 def _like(blocks: Blocks, darkest: float, lightest: float, flattest: float) -> Flags:
-    return (blocks.level >= darkest) & (blocks.level <= lightest) & (blocks.contrasts[0] >= flattest)
+    like: Flags = (blocks.level >= darkest) & (blocks.level <= lightest) & (blocks.contrasts[0] >= flattest)
+    return like
 
 
 def _looks(blocks: Blocks, like: Flags) -> Floats:

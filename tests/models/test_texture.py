@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -210,6 +211,20 @@ def test_the_smallest_lessons_are_taught_or_refused_in_words():
     for pictures in ([picture[:20, :20]], [picture[:64, :64]], [picture[:3]] * 9):
         with pytest.raises(InputError, match="too little material"):
             teach(pictures, settings={"steps": 1})
+
+
+def test_a_lesson_may_mix_grey_and_colour_and_bit_depths():
+    images = lesson("colour")[:4]
+    images[1], images[2] = cv2.cvtColor(images[1], cv2.COLOR_RGB2GRAY), images[2].astype(np.uint16) * 257
+    mixed = Inspector([load_detector(teach(images, settings={"steps": 1}))])
+    assert [mixed.inspect(image).status for image in images] == ["ok"] * 4
+
+
+def test_a_model_with_a_filter_of_the_wrong_size_is_refused():
+    parts = model().parts
+    damaged = replace(model(), parts=replace(parts, arrays=parts.arrays | {"speck": np.zeros((1, 1, 1), np.float32)}))
+    with pytest.raises(InputError, match="Teach or train it again"):
+        load_detector(damaged)
 
 
 def planes_of(pixels):

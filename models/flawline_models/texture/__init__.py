@@ -1,4 +1,4 @@
-"""The default detector: a small network, taught on good material with made-up defects. See docs/texture.md."""
+"""The default detector: matched filters and a small network, both fitted to good material. See docs/texture.md."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from flawline_models.texture.detector import TextureDetector
 
 class Settings(MethodSettings):
     steps: int = Field(1000, ge=1, le=100_000)
-    """Training steps."""
+    """The steps for which the network is tuned to the article."""
     false_alarms_per_100_m2: float = Field(10.0, gt=0, le=100_000)
     seed: int = Field(0, ge=0)
 

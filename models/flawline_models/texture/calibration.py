@@ -23,11 +23,11 @@ _SQUARE_CELLS = 8
 _TILE_SQUARES = 4
 _USUAL_SCORE = 0.35
 _ENOUGH_PIXELS = 6e6
-_LEAST = {"bar": 2.0, "stain": 4.0, "cloud": 4.0, "smear": 4.0, "colour": 4.0}
+_LEAST = {"bar": 1.8, "stain": 4.0, "cloud": 4.0, "smear": 4.0, "colour": 4.0}
 """No threshold is lower, however flawless the material."""
-_SHARES = {("speck", 1): 0.15, ("fleck", 1): 0.15, ("crease", 0): 0.06, ("pattern", 0): 0.04}
+_SHARES = {("speck", 1): 0.12, ("fleck", 1): 0.12, ("crease", 0): 0.06, ("pattern", 0): 0.04}
 _OTHER_SHARE = 0.01
-"""Of the budget. Dark specks are the commonest faults and the nearest to noise. A third is kept in reserve."""
+"""Of the budget. Dark specks are the commonest faults and the nearest to noise. Two fifths are kept in reserve."""
 _MARKS = (2.0, 1.0, 0.3)
 _TAILS = {
     **{(channel, 1): Tail(_MARKS) for channel in (*SHARP, "grain")},
@@ -35,6 +35,7 @@ _TAILS = {
     **{(channel, 0): Tail(_MARKS, 8.0) for channel in (*SHARP, "grain")},
     ("colour", 0): Tail(_MARKS),
     ("pattern", 0): Tail((1.0,), 1.75),
+    **{("bar", sign): Tail((2.0, 1.0)) for sign in (0, 1)},
 }
 
 
@@ -78,10 +79,10 @@ class Peaks:
         homes, found = np.concatenate(self.homes), {}
         for side, squares in self.squares.items():
             alarms = budget * self.area_m2(scale) / 100 * _SHARES.get(side, _OTHER_SHARE)
-            fitted = threshold(
-                np.concatenate(squares), homes, np.concatenate(self.tiles[side]), alarms, _TAILS.get(side, Tail())
-            )
-            found[side] = max(_LEAST.get(side[0], 1.0), fitted)
+            peaks = np.concatenate(squares), homes, np.concatenate(self.tiles[side])
+            # No tail is taken to be lighter than that of smooth noise.
+            fits = (threshold(*peaks, alarms, tail) for tail in {_TAILS.get(side, Tail()), Tail()})
+            found[side] = max(_LEAST.get(side[0], 1.0), *fits)
         # The filters have too few weights to learn their samples by heart. The network may have.
         pattern, unseen = np.concatenate(self.squares["pattern", 0]), np.concatenate(self.unseen)
         if unseen.any() and not unseen.all():

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
+from numpy.typing import NDArray
 
 from flawline_models.blocks import Floats
 from flawline_models.texture.filters import BANKS
@@ -79,22 +80,24 @@ class Responses:
     """For the channels of SCALED, a plane whose mean size says how restless the material is."""
     sources: dict[str, Floats]
     """What lines sum."""
+    rim: Floats
+    """1 for each cell, but less in the outermost, where a filter lacks part of the weave that it would cancel."""
     known: Floats
     """1 for each square of a band's side that lies wholly inside, else 0."""
 
     def sweep(self, sweep: Sweep, gains: Floats) -> Floats:
         """One value per cell at right angles to the lines, and per band's side along them."""
         (along, slopes, segments), steps = sweep.lines, CELL_PX // sweep.step_px
-        source = self.sources[sweep.source] if along else cv2.transpose(self.sources[sweep.source])
+        source: Any = self.sources[sweep.source] if along else cv2.transpose(self.sources[sweep.source])
         best = strongest_lines(source, BAND_CELLS * steps, segments, np.array(slopes), gains)
         best = pair_peaks(best, 1, steps) if steps > 1 else best
-        return best if along else cv2.transpose(best)  # type: ignore[no-any-return]
+        return best if along else cv2.transpose(best)  # type: ignore[return-value]
 
     def scales(self, weft: Floats) -> Floats:
         """For each of SCALED, its log size in each square. `weft` is that channel's sweep."""
         # Picks vary together right across the web, so nothing but its own size tells how restless that channel is.
         across = np.abs(weft).reshape(-1, BAND_CELLS, weft.shape[1]).mean(1)
-        return np.log(np.stack([*(square_means(self.sizes[name]) for name in SCALED[:-1]), across]) + f32(1e-4))  # type: ignore[no-any-return]
+        return np.log(np.stack([*(square_means(self.sizes[name]) for name in SCALED[:-1]), across]) + f32(1e-4))
 
 
 def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
@@ -114,6 +117,9 @@ def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
     # Where the normal is a little off, the end of the material is a step, which lines would sum all along it.
     inside = planes.inside.view(np.uint8)
     limits = cv2.erode(inside, _BORDER, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))[rows] * f32(_CLIP)
+    rim = (
+        f32(0.9) + f32(0.1) * cv2.erode(inside, _BORDER[:1, :3], borderType=cv2.BORDER_CONSTANT, borderValue=(0,))[rows]
+    )
     mixed = _mix(patch, grain, filtered("upright"), filtered("oblique"), limits, dot)
     sizes = cells | {
         "speck": speck_size,
@@ -123,7 +129,14 @@ def respond(planes: Planes, filters: Mapping[str, Floats]) -> Responses:
     }
     sources = dict(zip(("patch", "along", "across", "rising", "falling"), mixed[1:], strict=True))
     sources["dot"] = dot
-    return Responses(first, cells, sizes, sources, (square_means(planes.inside[rows].astype(f32)) > 0.99).astype(f32))
+    return Responses(
+        first,
+        cells,
+        sizes,
+        sources,
+        rim.astype(f32, copy=False),
+        (square_means(planes.inside[rows].astype(f32)) > 0.99).astype(f32),
+    )
 
 
 def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -> Iterator[Evidence]:
@@ -138,21 +151,20 @@ def gather(planes: Planes, responses: Responses, taught: Mapping[str, Floats]) -
     weights["streak"] = weights["patch"] * sides
     for name, values in responses.cells.items():
         if name in _RINGING:
-            values = _own(values[None], values, cv2.dilate(np.abs(values), _RINGING[name]))
+            values = _own(values[None], values, _highest(values, _RINGING[name])) * responses.rim
         yield Evidence(name, values, BAND_CELLS, 1, first, weights.get(name, ones))
     for sweep, best in zip(SWEEPS, sweeps, strict=True):
         band_rows, column_cells = (1, 1) if sweep.lines.along else (BAND_CELLS, BAND_CELLS)
         yield Evidence(sweep.channel, best, band_rows, column_cells, first, weights[sweep.scale])
     level, core = planes.named["level16"], planes.core
     rows, skip = slice(2 * core.start, 2 * core.stop), core.start - first
-    peaks = cv2.dilate(np.abs(level), _STAIN_REACH)[rows]
+    peaks = _highest(level, _STAIN_REACH)[rows]
     trust = (np.minimum(_ROOM * weights["stain"], 1) * sides)[skip:]
     for name in ("stain", "cloud", "smear"):
         values = _own(correlate(level, taught[name], rows.start, rows.stop), level[rows], peaks)
         yield Evidence(name, values, 2, 2, core.start, trust)
-    breadth = (sides * np.sqrt(_across(responses.known, 25)))[skip:]
-    residue = _across(level[rows], 9)
-    yield Evidence("bar", _bars(planes.level, residue, rows.start) / taught["level_spread"], 2, 2, core.start, breadth)
+    bars = _bars(planes.level, _across(level[rows], 9), rows.start) * planes.inside[::2, ::2][rows]
+    yield Evidence("bar", _across(bars, 33) / taught["level_spread"], 2, 2, core.start, ones)
 
 
 def _weights(scales: Floats, known: Floats, taught: Floats) -> Floats:
@@ -167,6 +179,10 @@ def _weights(scales: Floats, known: Floats, taught: Floats) -> Floats:
     # A bar must not hide itself, so the weft goes by the calmest of the three bands.
     logs[-1] = cv2.erode(np.where(rows[-1] > 0, rows[-2] / (rows[-1] + f32(0.02)), most[-1]), np.ones((3, 1), np.uint8))
     return np.exp(-logs.clip(least, most))  # type: ignore[no-any-return]
+
+
+def _highest(plane: Floats, reach: NDArray[np.uint8]) -> Floats:
+    return cv2.dilate(np.abs(plane), reach)  # type: ignore[return-value]
 
 
 def _across(plane: Floats, count: int) -> Floats:

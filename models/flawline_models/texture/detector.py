@@ -1,14 +1,18 @@
 """Judging strips."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from flawline_models.blocks import Floats
 from flawline_models.detector import Judgement
 from flawline_models.material import Material
 from flawline_models.method import Parts, Runtime
 from flawline_models.strips import BAND_LINES, Strip
-from flawline_models.texture.channels import BROAD, LONG, SHARP, Gain, raise_scores
+from flawline_models.texture.channels import BROAD, LONG, SHARP, SWEEPS, Gain, raise_scores
+from flawline_models.texture.filters import BANKS
 from flawline_models.texture.network import Network
 from flawline_models.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.texture.outlines import Clues, outline
@@ -35,6 +39,7 @@ class TextureDetector:
 
     def __init__(self, parts: Parts, runtime: Runtime) -> None:
         article, self._taught = Article(**parts.values), parts.arrays
+        _check_shapes(parts.arrays)
         self._viewer, self._spreads = Viewer(article.material, article.limits), article.spreads
         self._network = Network(parts.graphs["network"], runtime.provider)
         self._gains = {
@@ -70,18 +75,24 @@ class TextureDetector:
             if channel in SHARP:
                 raise_scores((clues.specks if channel in _SPECKS else clues.sharp)[wider], first, evidence, *gains)
             if channel in BROAD or channel not in SHARP:
-                raise_scores(
-                    (clues.long if channel in LONG else clues.broad if channel in BROAD else clues.scores)[inner],
-                    core.start,
-                    evidence,
-                    *gains,
-                )
+                target = clues.long if channel in LONG else clues.broad if channel in BROAD else clues.scores
+                raise_scores(target[inner], core.start, evidence, *gains)
             if channel == "fleck":
-                clues.flecks[wider] = evidence.values[(first - evidence.first_band) * BAND_CELLS :][
-                    : wider.stop - wider.start
-                ]
+                skip = (first - evidence.first_band) * BAND_CELLS
+                clues.flecks[wider] = evidence.values[skip : skip + wider.stop - wider.start]
         np.maximum(clues.sharp, clues.specks, out=clues.sharp)
         clues.sharp[wider] *= planes.inside[first * BAND_CELLS : last * BAND_CELLS]
         np.maximum(clues.scores, np.maximum(np.maximum(clues.sharp, clues.broad), clues.long), out=clues.scores)
         clues.scores[inner] *= view.judged
         return clues
+
+
+def _check_shapes(taught: Mapping[str, Floats]) -> None:
+    """The kernels check no bounds, so a damaged model must not reach them."""
+    shapes: dict[str, tuple[int, ...]] = {
+        f"sweep{index}": (len(sweep.lines.slopes),) for index, sweep in enumerate(SWEEPS)
+    }
+    shapes |= {name: (max(1, bank.angles), bank.rows, bank.columns) for name, bank in BANKS.items() if name in taught}
+    for name, shape in shapes.items():
+        if taught[name].shape != shape or taught[name].dtype != np.float32:
+            raise ValueError(f"its array '{name}' is not of this release's shape")

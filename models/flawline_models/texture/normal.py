@@ -22,7 +22,7 @@ def normal_of(plane: Floats, usable: Flags, reach_lines: int = BAND_LINES) -> Fl
     bands, blocks = usable.shape
     group_blocks = 4 if blocks * BLOCK_PX > 1024 else 2
     nodes = _nodes(plane, usable, reach_lines * (len(plane) // bands) // BAND_LINES, group_blocks)
-    return _between_nodes(nodes, blocks * BLOCK_PX // CELL_PX)  # type: ignore[no-any-return]
+    return _between_nodes(nodes, blocks * BLOCK_PX // CELL_PX)
 
 
 @kernel

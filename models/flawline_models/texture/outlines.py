@@ -96,7 +96,7 @@ def _keep(clues: Clues, shades: _Shades, top: int) -> tuple[Floats, NDArray[np.u
 
 
 @kernel
-def _counts(clues: Clues, row: int, column: int, near: f32, ceiling: f32) -> bool:
+def _counts(clues: Clues, row: int, column: int, near: float, ceiling: float) -> bool:
     """Filters ring, and sums reach beyond a fault. So a cell must be strong, and not far weaker than its neighbours.
 
     `near` is the highest score beside it in its band, and `ceiling` the highest sharp one around it.
@@ -120,7 +120,7 @@ def _counts(clues: Clues, row: int, column: int, near: f32, ceiling: f32) -> boo
 
 @kernel
 def _trim(
-    clues: Clues, shades: _Shades, row: int, column: int, cell: int, near: f32, ceiling: f32, box: NDArray[np.uint8]
+    clues: Clues, shades: _Shades, row: int, column: int, cell: int, near: float, ceiling: float, box: NDArray[np.uint8]
 ) -> bool:
     """Fill `box` with the part of the cell that reaches about half the fault's depth, if any does.
 
@@ -150,7 +150,7 @@ def _trim(
                 for v in range(7):
                     for u in range(7):
                         response += fleck_filter[v, u] * detail[MARGIN + y + v - 3, MARGIN + x + u - 3]
-                part = response / fleck >= 0.5
+                part = bool(response / fleck >= 0.5)
             elif is_plain and ceiling >= min(score, 0.8):
                 part = detail[MARGIN + y, MARGIN + x] / peak >= 0.45 and shade[y // 2, x // 2] / peak >= 0.3
             if part:
@@ -165,13 +165,13 @@ def _trim(
 
 
 @kernel
-def _peak(plane: Floats, top: int, bottom: int, left: int, right: int) -> f32:
+def _peak(plane: Floats, top: int, bottom: int, left: int, right: int) -> float:
     """The strongest value in a window, with its sign."""
     low = high = f32(0)
     for y in range(max(0, top), min(len(plane), bottom)):
         for x in range(max(0, left), min(plane.shape[1], right)):
             low, high = min(low, plane[y, x]), max(high, plane[y, x])
-    return high if high > -low else low
+    return float(high if high > -low else low)
 
 
 @kernel

@@ -72,7 +72,7 @@ class Painter:
         swatch = self._swatches[int(np.searchsorted(self._shares, random.random()))]
         detail = self._crop(swatch)
         if random.random() < 0.3:
-            np.rot90(detail, random.integers(4))[: random.integers(1, 28)] = np.nan
+            np.rot90(detail, int(random.integers(4)))[: random.integers(1, 28)] = np.nan
         outside = np.isnan(detail)
         detail[outside] = 0
         inside = (_cells(outside.astype(np.float32)) < 0.99).astype(np.float32)
@@ -131,7 +131,7 @@ class Painter:
         elif effect == "smooth":
             part += mask * (cv2.blur(clean, (5, 5))[box] + 0.3 * random.random() * strength - part)
         elif effect == "rough":
-            grain = random.integers(2)
+            grain = int(random.integers(2))
             size = self._between(1, 3) * swatch.spread(1 + 2 * grain, 1 + 2 * grain)
             part += mask * (size * self._cloud(grain, mask.shape) + 0.4 * random.random() * strength)
         else:
@@ -166,12 +166,13 @@ class Painter:
         canvas = np.zeros((CROP_PX, CROP_PX), np.uint8)
         points = (np.column_stack([path.real, path.imag]) * 16).astype(np.int32)
         cv2.polylines(canvas, [points], False, (255,), round(thickness), cv2.LINE_AA, 4)
-        mask = canvas * np.float32(1 / 255)
+        mask: Any = canvas * np.float32(1 / 255)
         if thickness > 2:
-            mask = cv2.blur(mask, (int(thickness * random.random()) | 1,) * 2)  # type: ignore[assignment]
+            mask = cv2.blur(mask, (int(thickness * random.random()) | 1,) * 2)
         summed = min(length, 24)
         side = np.sqrt(summed * thickness)
-        return mask, *((thickness, summed), (summed, thickness), (side, side))[way]
+        height, width = ((thickness, summed), (summed, thickness), (side, side))[way]
+        return mask, height, width
 
     def _blob(self) -> tuple[Floats, float, float]:
         random = self._random
@@ -192,4 +193,4 @@ class Painter:
 
 
 def _cells(plane: Any) -> Floats:
-    return cv2.resize(plane, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)  # type: ignore[return-value]
+    return cv2.resize(plane, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)  # type: ignore[no-any-return]

@@ -39,7 +39,7 @@ class Planes:
     detail: Floats
     """Shade at half resolution, within its MARGIN."""
     named: dict[str, Floats]
-    """shade4, shade8, level16, grain8, upright8, oblique8 and perhaps red8 and blue8: each named with its step in px."""
+    """shade4, shade8, level16, grain8, upright8, oblique8 and perhaps red8 and blue8, named with their step in px."""
     inside: Flags
     level: Floats
     contrast: Floats

@@ -31,7 +31,7 @@ def made_up_material(random: np.random.Generator) -> Pixels:
     shade = shade * (1 + random.uniform(0, 0.04) * _field(random, random.uniform(8, 60)))
     shade = cv2.GaussianBlur(shade.astype(np.float32), (0, 0), random.uniform(0.4, 1.1))
     shade = shade * (random.uniform(70, 140) / shade.mean()) + random.normal(0, random.uniform(0.5, 4), shade.shape)
-    return shade.clip(0, 255).astype(np.uint8)
+    return np.asarray(shade.clip(0, 255), np.uint8)
 
 
 def _weave(random: np.random.Generator) -> Any:

@@ -13,8 +13,8 @@ class Tail(NamedTuple):
 
     powers: tuple[float, ...] = (2.0,)
     """2 for the peaks of smooth noise. A later, heavier one is taken only if it fits clearly better."""
-    headroom: float = 2.0
-    """No threshold is further above the lesson's highest tiles: a plain fault is to be found even on marked material."""
+    headroom: float = 2.2
+    """No threshold is further above the highest tiles: a plain fault is to be found even on marked material."""
 
 
 _CLEARLY = 3.0

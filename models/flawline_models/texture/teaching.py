@@ -46,6 +46,8 @@ class Piece(NamedTuple):
 
 def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> Lesson:
     random = np.random.default_rng(settings.seed)
+    if any(image.ndim == 3 for image in images):
+        images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
     material = learn_material(images)
     strips = [strip for image in images for strip in cut_strips(image, CONTEXT_LINES)]
     strip_pixels = float(np.mean([strip.lines * strip.pixels.shape[1] for strip in strips]))
@@ -65,7 +67,7 @@ def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, pr
                 swatches.append(Swatch.of(planes, left, right))
         progress("Measuring", index / len(strips))
     progress("Measuring", 1.0)
-    taught = spectra.filters() | {"level_spread": np.float32([max(0.005, spectra.spread("level16"))])}
+    taught = spectra.filters() | {"level_spread": np.array([max(0.005, spectra.spread("level16"))], np.float32)}
     graph = to_onnx(
         _train([swatch for swatch in swatches if np.isfinite(swatch.detail).any()], settings, random, progress)
     )
@@ -99,9 +101,10 @@ def _evenly(items: list[T], most: float) -> list[T]:
 
 def _look_over(strips: list[Strip], material: Material, progress: Progress) -> tuple[list[Strip], Limits, list[Piece]]:
     """The strips that show material, the range of its normal, and its pieces."""
-    colour = any(strip.pixels.ndim == 3 for strip in strips)
+    colour = strips[0].pixels.ndim == 3
     viewer = Viewer(material, Limits(tints=[(-9.0, 9.0)] * 2 * colour))
-    kept, pieces, contrasts, tints, cells = [], [], [], [], 0
+    kept: list[Strip] = []
+    pieces, contrasts, tints, cells = [], [], [], 0
     for done, strip in enumerate(strips, 1):
         view = viewer.view(strip)
         if view.judged.sum() >= 32:
@@ -161,17 +164,12 @@ def _usual_sizes(strips: list[Strip], viewer: Viewer, network: Network, taught: 
     logits, scales = [], []
     for strip in _evenly(strips, 48):
         view = viewer.view(strip)
-        bands = view.planes.around(1)
-        logits.append(
-            np.median(
-                network.logits(view.planes)[view.planes.inside[bands.start * BAND_CELLS : bands.stop * BAND_CELLS]]
-            )
-        )
+        all_logits, first = network.logits(view.planes), view.planes.around(1).start * BAND_CELLS
+        logits.append(np.median(all_logits[view.planes.inside[first : first + len(all_logits)]]))
         responses = respond(view.planes, taught)
         if responses.known.any():
-            scales.append(
-                responses.scales(responses.sweep(SWEEPS[0], taught["sweep0"]))[:, responses.known > 0].mean(1)
-            )
+            weft = responses.sweep(SWEEPS[0], taught["sweep0"])
+            scales.append(responses.scales(weft)[:, responses.known > 0].mean(1))
     sizes = np.array(scales or [np.zeros(len(SCALED))])
     usual = np.median(sizes, 0)
     least = np.maximum(sizes.min(0) - usual - 0.3, -1.0)

@@ -54,7 +54,7 @@ def weigh(planes: Planes, network: Network, taught: Mapping[str, Floats]) -> Ite
 def _unease(logits: Floats, planes: Planes) -> Floats:
     """For each band, the logit that three quarters of even its calmest row exceed.
 
-    It rises when the whole web looks unfamiliar, as at a far lower speed, and not for a fault with good material beside it.
+    It rises when the whole web looks unfamiliar, as at a far lower speed, but not for a fault in good material.
     """
     inside = planes.inside[planes.around(1).start * BAND_CELLS :][: len(logits), ::3]
     ordered = np.sort(np.where(inside, logits[:, ::3], np.float32(1e3)), 1)
