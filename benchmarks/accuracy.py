@@ -1,6 +1,6 @@
 """The texture detector's accuracy on the public sets, by the real commands and the sets' own scoring script.
 
-python -m benchmarks.accuracy DATA_DIR SCORE.py [--changes]    # about 2 minutes, or 4 with --changes
+python -m benchmarks.accuracy DATA_DIR SCORE.py [--changes]    # about 3 minutes, or 6 with --changes
 
 DATA_DIR holds the sets in MVTec layout. Each is taught from its train/good alone, with the default settings.
 --changes also scores each model on copies of its test pictures with other brightness, speed and place.

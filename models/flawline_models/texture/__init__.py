@@ -10,7 +10,7 @@ from flawline_models.texture.detector import TextureDetector
 
 
 class Settings(MethodSettings):
-    steps: int = Field(1000, ge=1, le=100_000)
+    steps: int = Field(2000, ge=1, le=100_000)
     """The steps for which the network is tuned to the article."""
     false_alarms_per_100_m2: float = Field(10.0, gt=0, le=100_000)
     seed: int = Field(0, ge=0)

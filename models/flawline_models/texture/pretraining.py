@@ -1,6 +1,6 @@
 """The network's starting weights, from made-up material alone.
 
-python -m flawline_models.texture.pretraining    # rewrites start.npz beside this file, in about 8 CPU minutes
+python -m flawline_models.texture.pretraining    # rewrites start.npz beside this file, in about 7 CPU minutes
 """
 
 from typing import Any

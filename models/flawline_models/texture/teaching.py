@@ -31,7 +31,7 @@ _MOST_PIXELS = 150e6
 _LEARNING_PIXELS = 8e6
 _LEAST_CELLS = 500
 _PIECE_CELLS = 64
-_RATE = 3e-3
+_RATE = 4e-3
 _SPEEDS = (1.0, 0.87, 1.15)
 """Filters and network learn from the material stretched along the web by each of these."""
 
