@@ -65,9 +65,10 @@ class RunningLine:
     """Writes a config on free ports with a quickly taught model. As a context manager, it runs the line.
 
     `camera` adds to the simulated camera's table, or replaces it if it names a driver. Other keys are whole tables.
+    `patch` is Python code that each of the line's commands runs first.
     """
 
-    def __init__(self, folder, camera=None, *, model=None, **tables):
+    def __init__(self, folder, camera=None, *, model=None, patch=None, **tables):
         self.folder, self.path = folder, folder / "line.toml"
         self.plc_port, self.http_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.http_port}"
@@ -84,6 +85,9 @@ class RunningLine:
         }
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "web.flawline").write_bytes(model or quick_model())
+        if patch:
+            (folder / "sitecustomize.py").write_text(patch)
+            self.env["PYTHONPATH"] = str(folder)
         self.save()
         self.config = load_config(self.path)
 

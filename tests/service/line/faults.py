@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 from itertools import combinations, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ import psutil
 import pytest
 
 from flawline_models.images import write_image
-from tests.needs import need, need_root
+from tests.needs import need_root
 from tests.service.line.plc_scan import PlcScan
 from tests.service.running import RunningLine, simulated_web, wait_until
 
@@ -151,9 +150,7 @@ Inspector.judge = judge_or_crash
 
 
 def poison_strip(folder):
-    line = RunningLine(folder, PACED, inspection=TWO | {"strip_lines": 256, "max_wait_s": 5})
-    (folder / "sitecustomize.py").write_text(_CRASH_ON_ONE_STRIP)
-    line.env["PYTHONPATH"] = str(folder)
+    line = RunningLine(folder, PACED, inspection=TWO | {"strip_lines": 256, "max_wait_s": 5}, patch=_CRASH_ON_ONE_STRIP)
     with line, PlcScan(line.plc_port) as plc:
 
         def poison():
@@ -264,25 +261,21 @@ def plc_goes_away(folder):
     return result
 
 
+_SHIFTED_CLOCK = """
+import pathlib, time
+real, offset = time.time, pathlib.Path(__file__).with_name("clock")
+time.time = lambda: real() + 86400 * int(offset.read_text())
+"""
+
+
 def clock_jumps(folder):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    need(library, "needs libfaketime, which .ci/run installs")
-    line, offset = RunningLine(folder, PACED), folder / "clock"
-    offset.write_text("+0")
-    # libfaketime 0.9.10 breaks the absolute monotonic sleep that time.sleep uses.
-    (folder / "sitecustomize.py").write_text("import select, time\ntime.sleep = lambda s: select.select([], [], [], s)")
-    line.env |= {
-        "PYTHONPATH": str(folder),
-        "LD_PRELOAD": str(library),
-        "FAKETIME_TIMESTAMP_FILE": str(offset),
-        "FAKETIME_CACHE_DURATION": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        "NO_FAKE_STAT": "1",
-    }
+    """Only the line's own processes see the jump, through time.time."""
+    line, offset = RunningLine(folder, PACED, patch=_SHIFTED_CLOCK), folder / "clock"
+    offset.write_text("0")
     with line, PlcScan(line.plc_port) as plc:
 
         def jump():
-            for text, seen in (("+400d", "seen_at > ? + 3e7"), ("-400d", "seen_at < ? - 3e7")):
+            for text, seen in (("400", "seen_at > ? + 3e7"), ("-400", "seen_at < ? - 3e7")):
                 offset.with_suffix(".new").write_text(text)
                 offset.with_suffix(".new").replace(offset)
                 wait_until(lambda seen=seen: line.query(f"SELECT id FROM defects WHERE {seen}", time.time()))

@@ -98,7 +98,8 @@ def test_articles_switch_by_command_plc_and_config(tmp_path):
 
 
 def test_a_shadow_reports_where_it_disagrees_and_the_line_teaches_from_its_own_web(tmp_path):
-    line = RunningLine(tmp_path, PACED, inspection={"shadow": "shadow.flawline"})
+    # At the lowest priority, other tests would starve them.
+    line = RunningLine(tmp_path, PACED, inspection={"shadow": "shadow.flawline"}, patch="import os; os.nice = int")
     (tmp_path / "shadow.flawline").write_bytes(quick_model(steps=1))
     with line:
         now = line.wait_for(lambda now: now.shadow["live"] + now.shadow["shadow"] > 0, limit_s=150)

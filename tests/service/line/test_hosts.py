@@ -43,14 +43,12 @@ def test_each_role_starts_alone_and_in_any_order(tmp_path):
 
 
 def test_a_role_that_runs_alone_ends_when_it_hangs(tmp_path):
-    line = RunningLine(tmp_path)
-    (tmp_path / "sitecustomize.py").write_text(
+    hang = (
         "import time, flawline.lifeline as lifeline\n"
         "lifeline.HUNG_S, pulse = 0.1, lifeline.Lifeline.pulse\n"
         "lifeline.Lifeline.pulse = lambda self: (pulse(self), time.sleep(600))\n"
     )
-    line.env["PYTHONPATH"] = str(tmp_path)
-    done = line.command("role", "worker", "line.toml")
+    done = RunningLine(tmp_path, patch=hang).command("role", "worker", "line.toml")
     assert done.returncode == 1 and "Timeout" in done.stderr
 
 

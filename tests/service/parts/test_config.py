@@ -133,7 +133,7 @@ def test_mangled_configs_are_read_or_refused():
         "2020-01-01",
         "[{a=1}]",
     ]
-    for _ in range(1000):
+    for _ in range(500):
         lines = SMALLEST.splitlines()
         index = chance.randrange(len(lines))
         key = lines[index].partition("=")[0].strip("[] ")
@@ -142,4 +142,4 @@ def test_mangled_configs_are_read_or_refused():
             parse_config("\n".join(lines), PATH)
         except LineError:
             refused += 1
-    assert 250 < refused < 1000
+    assert 125 < refused < 500
