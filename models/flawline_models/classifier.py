@@ -28,6 +28,9 @@ class Classifier(Protocol):
 
 def cut_crop(pixels: Pixels, x: int, y: int, side_px: int) -> Pixels:
     """The square around a place, mirrored where it leaves the picture. Training and the line both cut with this."""
+    top, left = y - side_px // 2, x - side_px // 2
+    if 0 <= top <= pixels.shape[0] - side_px and 0 <= left <= pixels.shape[1] - side_px:
+        return pixels[top : top + side_px, left : left + side_px].copy()
 
     def mirrored(centre: int, size: int) -> np.ndarray:
         places = (np.arange(side_px) + centre - side_px // 2) % (2 * size)

@@ -48,7 +48,7 @@ def run_demo(images: Path | None, seconds: float) -> None:
     console.print("Teaching from good material alone.")
     scene = replayed_scene(images, seconds) if images else simulated_scene(seconds)
     with progress_bars() as progress:
-        model = teach(scene.good, progress=progress)
+        model = teach(scene.good, settings=None if images else {"steps": 500}, progress=progress)
     with tempfile.TemporaryDirectory(prefix="flawline-demo-") as name:
         folder, plc_port, http_port = Path(name), _port(5020), _port(9108)
         model.save(folder / "demo.flawline")

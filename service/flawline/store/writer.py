@@ -20,7 +20,7 @@ from flawline_models.strips import Pixels
 
 FLUSH_S = 0.5
 MAX_WAITING_RECORDS = 200_000
-MAX_WAITING_PICTURES = 50
+MAX_WAITING_PICTURES = 20
 """Per flush. In a flood the rest go without a picture."""
 
 _Key = tuple[type, int]
