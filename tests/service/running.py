@@ -30,7 +30,7 @@ def simulated_web(**keys):
 
 
 @cache
-def quick_model(steps=150):
+def quick_model():
     """The bytes of a model of the simulated weave, taught again only when the code that it rests on has changed."""
     sources = [
         *ROOT.glob("models/*/texture/*.*"),
@@ -38,10 +38,10 @@ def quick_model(steps=150):
         *ROOT.glob("drivers/*/*/simulated/*.py"),
     ]
     code = digest(b"".join(file.read_bytes() for file in sorted(sources)))
-    file = ROOT / ".pytest_cache" / f"{code}-{steps}.flawline"
+    file = ROOT / ".pytest_cache" / f"{code}.flawline"
     if not file.exists():
         good = simulated_web(seed=1, defects_per_m=0)
-        teach([good.lines(index * 4096, 512) for index in range(12)], settings={"steps": steps}).save(file)
+        teach([good.lines(index * 4096, 512) for index in range(12)], settings={"steps": 150}).save(file)
     return file.read_bytes()
 
 

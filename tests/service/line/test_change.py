@@ -4,6 +4,8 @@ import json
 import signal
 from dataclasses import replace
 
+from flawline_models.loading import seal
+from flawline_models.method import Lesson
 from flawline_models.model_file import digest, parse_model, read_model
 from tests.drivers.plc_line import mbpoll
 from tests.service.line.plc_scan import ARTICLE_REQUEST
@@ -20,6 +22,13 @@ def another_model(note="another"):
 def model_that_fails_its_reference():
     model = parse_model(quick_model(), "model")
     return replace(model, reference_scores=model.reference_scores + 1).to_bytes()
+
+
+def model_that_finds_nothing():
+    model = parse_model(quick_model(), "model")
+    thresholds = {name: [1e3 * side for side in sides] for name, sides in model.parts.values["thresholds"].items()}
+    parts = replace(model.parts, values=model.parts.values | {"thresholds": thresholds})
+    return seal("texture", Lesson(parts, model.sample), model.scale, {}).to_bytes()
 
 
 def more_defects(line):
@@ -100,15 +109,15 @@ def test_articles_switch_by_command_plc_and_config(tmp_path):
 def test_a_shadow_reports_where_it_disagrees_and_the_line_teaches_from_its_own_web(tmp_path):
     # At the lowest priority, other tests would starve them.
     line = RunningLine(tmp_path, PACED, inspection={"shadow": "shadow.flawline"}, patch="import os; os.nice = int")
-    (tmp_path / "shadow.flawline").write_bytes(quick_model(steps=1))
+    (tmp_path / "shadow.flawline").write_bytes(model_that_finds_nothing())
     with line:
-        now = line.wait_for(lambda now: now.shadow["live"] + now.shadow["shadow"] > 0, limit_s=150)
-        assert now.shadow["lines"] and not now.shadow_error
+        now = line.wait_for(lambda now: now.shadow["live"])
+        assert now.shadow["lines"] and not (now.shadow_error or now.shadow["agreed"] or now.shadow["shadow"])
         done = line.command("teach-live", "line.toml", "--metres", 1, "-o", "new.flawline", "--set", QUICKEST, "--json")
         assert done.returncode == 0, done.stderr
         _, summary = line.stop()
     assert json.loads(done.stdout.splitlines()[-1])["model"] == "new.flawline"
     assert 0 < read_model(tmp_path / "new.flawline").manifest.made["pixels"] <= 512 * 5000
     assert summary["lines_not_inspected"] == 0
-    assert line.query("SELECT text FROM events WHERE kind = 'shadow'")[0]["text"].startswith("Only the")
+    assert line.query("SELECT text FROM events WHERE kind = 'shadow'")[0]["text"].startswith("Only the live model")
     assert {row["model"] for row in line.query("SELECT model FROM defects")} == {digest(quick_model())}
