@@ -26,8 +26,8 @@ def model_that_fails_its_reference():
 
 def model_that_finds_nothing():
     model = parse_model(quick_model(), "model")
-    thresholds = {name: [1e3 * side for side in sides] for name, sides in model.parts.values["thresholds"].items()}
-    parts = replace(model.parts, values=model.parts.values | {"thresholds": thresholds})
+    gains = {channel: [[1e-6, 1], [1e-6, 1]] for channel in model.parts.values["gains"]}
+    parts = replace(model.parts, values=model.parts.values | {"gains": gains})
     return seal("texture", Lesson(parts, model.sample), model.scale, {}).to_bytes()
 
 
