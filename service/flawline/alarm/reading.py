@@ -16,6 +16,9 @@ from flawline_models.detector import Sight
 from flawline_models.stitching import strength
 from flawline_models.strips import BAND_LINES
 
+EDGE_SCORE = 1.25
+"""Where the newest line cuts off a detector's filters, good material scores up to a tenth more than it finally will.
+So in the last two bands a provisional finding must be this strong. A weaker one waits for more lines."""
 _REASONS = [INSPECTED if sight is Sight.OK else sight.reason for sight in Sight]
 
 
@@ -47,6 +50,8 @@ def read_verdict(
             raise BadMessage("a finding lies outside its strip")
         if not (0 <= found.x <= found.x + found.width < 1e6 and math.isfinite(found.score)):
             raise BadMessage("a finding's numbers are out of range")
+        if line >= max(outcome.lines, (len(sight) - 2) * BAND_LINES) and found.score < EDGE_SCORE:
+            continue
         (final if line < outcome.lines else provisional).append(
             Sighting(
                 x=camera.across_mm(found.x),
