@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from flawline_models.classifier import GOOD, UNKNOWN
+from flawline_models.classifiers.features import balanced_accuracy
+from flawline_models.core.classifier import GOOD, UNKNOWN
 from flawline_models.examples import Example, read_examples
-from flawline_models.features import balanced_accuracy
 from flawline_models.loading import load_classifier
 from flawline_models.naming import classify_picture
 from flawline_models.training import train

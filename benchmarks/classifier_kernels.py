@@ -5,7 +5,7 @@ Run `python -m benchmarks.classifier_kernels`. It needs no data, and takes about
 
 from functools import partial
 
-from flawline.threads import use_one_thread
+from flawline.runtime.threads import use_one_thread
 
 
 def main() -> None:
@@ -17,15 +17,15 @@ def main() -> None:
 
     from flawline_drivers.camera.settings import SimulatedSettings
     from flawline_drivers.camera.simulated.web import SimulatedWeb
-    from flawline_models.contrast import lightness
-    from flawline_models.dictionary.coding import sparse_codes
-    from flawline_models.dictionary.learning import unit
-    from flawline_models.dictionary.patches import PATCH_PX, SPARSITY
+    from flawline_models.classifiers.contrast import lightness
+    from flawline_models.classifiers.dictionary.coding import sparse_codes
+    from flawline_models.classifiers.dictionary.learning import unit
+    from flawline_models.classifiers.dictionary.patches import PATCH_PX, SPARSITY
+    from flawline_models.classifiers.gabor import DIRECTIONS, SIGMA_PER_WAVELENGTH, gabor_responses, reach_px
+    from flawline_models.classifiers.gabor_features import PAPER_WAVELENGTHS_PX
+    from flawline_models.classifiers.glcm_svm.cooccurrence import FEATURES, LEVELS, cooccurrence_features
+    from flawline_models.classifiers.glcm_svm.description import OFFSETS, PAPER_OFFSETS
     from flawline_models.evaluation.timing import QUIET, detector_mpx_s, seconds_each
-    from flawline_models.gabor import DIRECTIONS, SIGMA_PER_WAVELENGTH, gabor_responses, reach_px
-    from flawline_models.gabor_description import PAPER_WAVELENGTHS_PX
-    from flawline_models.glcm_svm.cooccurrence import FEATURES, LEVELS, cooccurrence_features
-    from flawline_models.glcm_svm.description import OFFSETS, PAPER_OFFSETS
     from flawline_models.loading import load_classifier, load_detector
     from flawline_models.training import train
     from tests.models.classifiers.samples import METHODS, examples

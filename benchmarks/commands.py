@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flawline_models.classifier import cut_crop
+from flawline_models.core.classifier import cut_crop
 from flawline_models.images import write_image
 from tests.needs import FLAWLINE
 from tests.service.running import RunningLine, quick_model, simulated_web

@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.peers import padim_mpx_s
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
+from flawline_models.core.strips import Pixels
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector, teach
-from flawline_models.strips import Pixels
 
 CASES: dict[str, dict[str, Any]] = {
     "4096 px, 8 bits": {},

@@ -6,7 +6,7 @@ Run `python benchmarks/detector_kernels.py`. It needs no data, and takes about 2
 import warnings
 from functools import partial
 
-from flawline.threads import use_one_thread
+from flawline.runtime.threads import use_one_thread
 
 
 def main() -> None:
@@ -17,11 +17,11 @@ def main() -> None:
 
     from flawline_drivers.camera.settings import SimulatedSettings
     from flawline_drivers.camera.simulated.web import SimulatedWeb
-    from flawline_models.bilateral.grid import bilateral_filter
+    from flawline_models.detectors.bilateral.grid import bilateral_filter
+    from flawline_models.detectors.nmf.factoring import factor_blocks
+    from flawline_models.detectors.nmf.paper import ITERATIONS, rank_for
     from flawline_models.evaluation.timing import QUIET, detector_mpx_s, seconds_each
     from flawline_models.loading import load_detector, teach
-    from flawline_models.nmf.factoring import factor_blocks
-    from flawline_models.nmf.paper import ITERATIONS, rank_for
 
     warnings.filterwarnings("ignore", "The multiplicative update")
     webs = {

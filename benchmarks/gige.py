@@ -17,14 +17,14 @@ import numpy as np
 
 from flawline_drivers.camera.genicam.producers import find_producers, search
 from flawline_drivers.camera.settings import GenicamSettings
+from flawline_models.core.strips import Pixels
 from flawline_models.images import find_images, read_images
 from flawline_models.loading import teach
-from flawline_models.strips import Pixels
-from tests.drivers.camera_bench import opened
-from tests.drivers.gige_rig import RigCamera, is_isolated, isolated_command
+from tests.drivers.camera.gige_rig import RigCamera, is_isolated, isolated_command
+from tests.drivers.camera.helpers import opened
 from tests.needs import need_shared
-from tests.service import gige_line as events
-from tests.service.gige_line import LOOM_RATE_HZ, gige_line
+from tests.service.line import gige_line as events
+from tests.service.line.gige_line import LOOM_RATE_HZ, gige_line
 
 WIDTH_PX = 4096
 HOLES = [(1800 + 300 * index, 100 + 150 * index, 8) for index in range(6)]

@@ -23,7 +23,7 @@ from msgspec.structs import replace
 from flawline.quality.rolls import find_roll, read_roll, reading
 from flawline.store.records import Cursor, State
 from tests.service.running import RunningLine
-from tests.service.screens.mill import Mill, defect, oval_hides, scattered, serving
+from tests.service.stored_rolls import Mill, defect, oval_hides, scattered, serving
 
 IDS = ("roll", "rolls"), ("defect", "defects"), ("stretch", "stretches"), ("event", "events")
 

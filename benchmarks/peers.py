@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flawline_models.onnx_session import open_session
+from flawline_models.core.onnx_session import open_session
 
 
 def padim_mpx_s(export: Path) -> float:

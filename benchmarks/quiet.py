@@ -12,11 +12,11 @@ import numpy as np
 from flawline.config.articles import DEFAULT_RULES
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
-from flawline_models.detector import Finding, Sight
+from flawline_models.core.detector import BandStatus, Finding
+from flawline_models.core.stitching import FindingGroup, Stitcher
+from flawline_models.core.strips import Pixels, StripCutter
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector, teach
-from flawline_models.stitching import Group, Stitcher
-from flawline_models.strips import Cutter, Pixels
 
 MM_PER_PX = 0.2
 FRAME_LINES = 2048
@@ -29,7 +29,7 @@ def lit(web: SimulatedWeb, first: int, count: int) -> Pixels:
     return cv2.convertScaleAbs(web.lines(first, count) * gains.astype(np.float32)[:, None])  # type: ignore[return-value]
 
 
-def stops(defect: Group[Finding]) -> bool:
+def stops(defect: FindingGroup[Finding]) -> bool:
     width_mm, length_mm = (defect.right - defect.left) * MM_PER_PX, (defect.bottom - defect.top) * MM_PER_PX
     return any(
         defect.strongest.score >= rule.min_score
@@ -53,16 +53,16 @@ def main() -> None:
     model = teach([lit(sample, index * 512, 512) for index in range(12)])
     print(*model.manifest.made["report"], sep="\n")
     inspector = Inspector([load_detector(model)])
-    cutter, stitcher = Cutter(inspector.context_lines), Stitcher[Finding](inspector.join_px)
+    cutter, stitcher = StripCutter(inspector.context_lines), Stitcher[Finding](inspector.join_px)
     groups, area_m2, first, unjudged = [], 0.0, 0, 0
     while area_m2 < args.m2:
         for strip in cutter.add(lit(web, first, FRAME_LINES)):
-            judgement = inspector.judge(strip)
-            for finding in judgement.findings:
+            verdict = inspector.judge(strip)
+            for finding in verdict.findings:
                 stitcher.add(finding)
             groups += stitcher.close(strip.first_line + strip.lines)
-            area_m2 += np.isfinite(judgement.scores).sum() * (judgement.cell_px * MM_PER_PX) ** 2 / 1e6
-            unjudged += np.count_nonzero(judgement.sight != Sight.OK)
+            area_m2 += np.isfinite(verdict.scores).sum() * (verdict.cell_px * MM_PER_PX) ** 2 / 1e6
+            unjudged += np.count_nonzero(verdict.band_status != BandStatus.OK)
         first += FRAME_LINES
     defects = [group for group in groups + stitcher.close(math.inf) if group.strongest.score >= 1]
     budget = model.manifest.made["settings"]["false_alarms_per_100_m2"]

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.service import pss_mb
-from flawline.client import ask
-from flawline.messages import NewRoll
+from flawline.ipc.client import ask
+from flawline.ipc.messages import NewRoll
 from flawline_models.images import write_image
 from tests.service.line.plc_scan import PlcScan
 from tests.service.running import RunningLine, simulated_web

@@ -24,8 +24,11 @@ def need_program(name):
 
 
 def need_shared(relative):
+    """CI cannot install ../shared, so a clone without it skips. Where it exists, CI fails if a part is missing."""
     path = ROOT.parent / "shared" / relative
-    need(path.exists(), f"needs ../shared/{relative}, which is not part of the project")
+    if not (ROOT.parent / "shared").exists():
+        pytest.skip("needs ../shared, which is not part of the project")
+    need(path.exists(), f"needs ../shared/{relative}")
     return path
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifier import GOOD, UNKNOWN
+from flawline_models.core.classifier import GOOD, UNKNOWN
+from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.images import find_images, read_image, read_images
 from flawline_models.method import Progress, no_progress
-from flawline_models.strips import Pixels
 
 MIN_PICTURES = 5
 MAX_CLASSES = 32

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from natsort import natsorted, ns
 
+from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.method import Progress, no_progress
-from flawline_models.strips import Pixels
 
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg")
 MAX_LESSON_BYTES = 2 << 30

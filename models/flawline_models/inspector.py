@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifier import GOOD, UNKNOWN, Classifier, cut_crop
-from flawline_models.detector import Detector, Finding, Judgement, Sight
-from flawline_models.stitching import Stitcher
-from flawline_models.strips import BAND_LINES, STRIP_LINES, Cutter, Pixels, Strip
+from flawline_models.core.classifier import GOOD, UNKNOWN, Classifier, cut_crop
+from flawline_models.core.detector import BandStatus, Detector, Finding, Verdict
+from flawline_models.core.stitching import Stitcher
+from flawline_models.core.strips import BAND_LINES, STRIP_LINES, Pixels, Strip, StripCutter
 
 MIN_SIDE_PX = 32
 MAX_WIDTH_PX = 32768
@@ -49,10 +49,10 @@ class Inspector:
         self.context_lines = max(crop_reach, *(detector.context_lines for detector in detectors))
         self.join_px = (max(d.join_px[0] for d in detectors), max(d.join_px[1] for d in detectors))
 
-    def judge(self, strip: Strip) -> Judgement:
+    def judge(self, strip: Strip) -> Verdict:
         """Findings come band by band. The first detector says where the material lies."""
-        judgements = [detector.judge(strip.with_context(detector.context_lines)) for detector in self._detectors]
-        merged = judgements[0] if len(judgements) == 1 else _merge(judgements, strip)
+        verdicts = [detector.judge(strip.with_context(detector.context_lines)) for detector in self._detectors]
+        merged = verdicts[0] if len(verdicts) == 1 else _merge(verdicts, strip)
         findings = sorted(merged.findings, key=lambda found: (found.y // BAND_LINES, found.x, found.y))
         return replace(merged, findings=self._named(findings, strip))
 
@@ -71,24 +71,24 @@ class Inspector:
         if min(height, width) < MIN_SIDE_PX or width > MAX_WIDTH_PX:
             status = f"too small: under {MIN_SIDE_PX} px" if width <= MAX_WIDTH_PX else f"wider than {MAX_WIDTH_PX} px"
             return Inspection(status, 0.0, [], np.full((1, 1), np.nan, np.float32))
-        cutter, stitcher = Cutter(self.context_lines, strip_lines), Stitcher[Finding](self.join_px)
-        groups, maps, sights = [], [], []
+        cutter, stitcher = StripCutter(self.context_lines, strip_lines), Stitcher[Finding](self.join_px)
+        groups, maps, band_statuses = [], [], []
         for strip in (*cutter.add(np.ascontiguousarray(pixels)), *cutter.finish()):
-            judgement = self.judge(strip)
-            for finding in judgement.findings:
+            verdict = self.judge(strip)
+            for finding in verdict.findings:
                 stitcher.add(finding)
             groups += stitcher.close(strip.first_line + strip.lines)
-            maps.append(judgement.scores)
-            sights.append(judgement.sight)
+            maps.append(verdict.scores)
+            band_statuses.append(verdict.band_status)
         groups += stitcher.close(np.inf)
-        lines = np.bincount(np.concatenate(sights).repeat(BAND_LINES)[:height])
+        lines = np.bincount(np.concatenate(band_statuses).repeat(BAND_LINES)[:height])
         defects = [
             Box(int(g.left), int(g.top), int(g.right - g.left), int(g.bottom - g.top), g.strongest.score, g.label())
             for g in groups
             if g.strongest.score >= 1 and g.strongest.name != GOOD
         ]
         return Inspection(
-            Sight(int(lines.argmax())).reason, float(lines[Sight.OK] / height), defects, np.concatenate(maps)
+            BandStatus(int(lines.argmax())).reason, float(lines[BandStatus.OK] / height), defects, np.concatenate(maps)
         )
 
     def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
@@ -104,18 +104,18 @@ class Inspector:
         return [replace(finding, name=names[finding]) if finding in names else finding for finding in findings]
 
 
-def _merge(judgements: list[Judgement], strip: Strip) -> Judgement:
+def _merge(verdicts: list[Verdict], strip: Strip) -> Verdict:
     """Several detectors' results as one. A band counts as judged only if all of them could judge it."""
-    cell_px = min(judgement.cell_px for judgement in judgements)
+    cell_px = min(verdict.cell_px for verdict in verdicts)
     rows, columns = -(-strip.lines // cell_px), -(-strip.pixels.shape[1] // cell_px)
     maps = [
         each.scores.repeat(each.cell_px // cell_px, 0).repeat(each.cell_px // cell_px, 1)[:rows, :columns]
-        for each in judgements
+        for each in verdicts
     ]
-    return Judgement(
-        [finding for judgement in judgements for finding in judgement.findings],
+    return Verdict(
+        [finding for verdict in verdicts for finding in verdict.findings],
         np.fmax.reduce(maps),
         cell_px,
-        np.maximum.reduce([judgement.sight for judgement in judgements]),
-        judgements[0].spans,
+        np.maximum.reduce([verdict.band_status for verdict in verdicts]),
+        verdicts[0].spans,
     )

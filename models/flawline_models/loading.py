@@ -8,14 +8,15 @@ from importlib.metadata import version
 
 import numpy as np
 
-from flawline_models.classifier import Classifier
-from flawline_models.detector import Detector
+from flawline_models.core.classifier import Classifier
+from flawline_models.core.detector import Detector
+from flawline_models.core.strips import MAX_CONTEXT_LINES, Pixels, Strip
 from flawline_models.errors import InputError
 from flawline_models.method import (
     METHODS,
     ClassifierMethod,
     DetectorMethod,
-    Lesson,
+    FitResult,
     Progress,
     Runtime,
     Scale,
@@ -24,7 +25,6 @@ from flawline_models.method import (
     parse_settings,
 )
 from flawline_models.model_file import Manifest, Model
-from flawline_models.strips import MAX_CONTEXT_LINES, Pixels, Strip
 
 TOLERANCE = 0.05
 """Room for another processor's rounding, in units of the alarm threshold or of confidence."""
@@ -44,20 +44,20 @@ def teach(
     if not images:
         raise InputError("There is nothing to teach from. Give pictures of good material.")
     chosen = parse_settings(module.Settings, settings or {})
-    lesson = module.teach(images, chosen, scale, progress)
+    fit = module.teach(images, chosen, scale, progress)
     pixels = sum(image.shape[0] * image.shape[1] for image in images)
-    return seal(method, lesson, scale, {"images": len(images), "pixels": pixels, "settings": chosen.model_dump()})
+    return build_model(method, fit, scale, {"images": len(images), "pixels": pixels, "settings": chosen.model_dump()})
 
 
-def seal(method: str, lesson: Lesson, scale: Scale, made: Mapping[str, object]) -> Model:
+def build_model(method: str, fit: FitResult, scale: Scale, made: Mapping[str, object]) -> Model:
     """The model that holds a lesson, how it was made, and its result on the lesson's sample."""
     roles = METHODS[method][1]
     scores = naming = None
     if "detector" in roles:
-        detector = method_module(method, "detector").load_detector(lesson.parts, Runtime())
-        scores = detector.judge(Strip.whole(lesson.sample)).scores
+        detector = method_module(method, "detector").load_detector(fit.data, Runtime())
+        scores = detector.judge(Strip.whole(fit.sample)).scores
     else:
-        naming = method_module(method, "classifier").load_classifier(lesson.parts, Runtime()).classify(lesson.sample)
+        naming = method_module(method, "classifier").load_classifier(fit.data, Runtime()).classify(fit.sample)
     manifest = Manifest(
         method=method,
         mm_per_px=scale.mm_per_px,
@@ -66,34 +66,34 @@ def seal(method: str, lesson: Lesson, scale: Scale, made: Mapping[str, object]) 
             "at": datetime.now(UTC).isoformat(timespec="seconds"),
             "flawline": version("flawline"),
             **made,
-            "report": lesson.report,
+            "report": fit.report,
         },
-        values=lesson.parts.values,
+        values=fit.data.values,
         reference_label=naming and naming.label,
         reference_confidence=naming and naming.confidence,
     )
-    return Model(manifest, lesson.parts, lesson.sample, scores)
+    return Model(manifest, fit.data, fit.sample, scores)
 
 
 def load_detector(model: Model, runtime: Runtime = Runtime()) -> Detector:  # noqa: B008
     """A warm detector that has given the stored result for the model's reference sample."""
     with _blamed_on(model):
         module: DetectorMethod = method_module(model.manifest.method, "detector")
-        detector = module.load_detector(model.parts, replace(runtime, sensitivity=1.0))
+        detector = module.load_detector(model.data, replace(runtime, sensitivity=1.0))
         scores, expected = detector.judge(Strip.whole(model.sample)).scores, model.reference_scores
         if expected is None or scores.shape != expected.shape or detector.context_lines > MAX_CONTEXT_LINES:
             raise _mismatch()
         # A cell on the verge of a detector's inner threshold may fall either way on another processor.
         if np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True).mean() < 0.98:
             raise _mismatch()
-        return detector if runtime.sensitivity == 1 else module.load_detector(model.parts, runtime)
+        return detector if runtime.sensitivity == 1 else module.load_detector(model.data, runtime)
 
 
 def load_classifier(model: Model, runtime: Runtime = Runtime()) -> Classifier:  # noqa: B008
     """A warm classifier that has given the stored result for the model's reference sample."""
     with _blamed_on(model):
         module: ClassifierMethod = method_module(model.manifest.method, "classifier")
-        classifier = module.load_classifier(model.parts, runtime)
+        classifier = module.load_classifier(model.data, runtime)
         if model.reference_scores is not None:
             load_detector(model, runtime)
             return classifier

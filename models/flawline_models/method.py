@@ -8,25 +8,25 @@ from typing import Any, Literal, Protocol
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from flawline_models.classifier import Classifier
-from flawline_models.detector import Detector
+from flawline_models.core.classifier import Classifier
+from flawline_models.core.detector import Detector
+from flawline_models.core.providers import Provider
+from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
-from flawline_models.strips import Pixels
 
-Role = Literal["detector", "classifier"]
-Provider = Literal["cpu", "cuda", "tensorrt"]
+ModelRole = Literal["detector", "classifier"]
 Progress = Callable[[str, float], None]
 """Takes the stage's name and the share of it that is done."""
 
-METHODS: dict[str, tuple[str, tuple[Role, ...]]] = {
-    "texture": ("texture", ("detector",)),
-    "nmf": ("nmf", ("detector",)),
-    "bilateral": ("bilateral", ("detector",)),
-    "imported": ("imported", ("detector",)),
-    "glcm-svm": ("glcm_svm", ("classifier",)),
-    "cnn": ("cnn", ("detector", "classifier")),
-    "gabor-lle": ("gabor_lle", ("classifier",)),
-    "dictionary": ("dictionary", ("classifier",)),
+METHODS: dict[str, tuple[str, tuple[ModelRole, ...]]] = {
+    "texture": ("detectors.texture", ("detector",)),
+    "nmf": ("detectors.nmf", ("detector",)),
+    "bilateral": ("detectors.bilateral", ("detector",)),
+    "imported": ("detectors.imported", ("detector",)),
+    "glcm-svm": ("classifiers.glcm_svm", ("classifier",)),
+    "cnn": ("classifiers.cnn", ("detector", "classifier")),
+    "gabor-lle": ("classifiers.gabor_lle", ("classifier",)),
+    "dictionary": ("classifiers.dictionary", ("classifier",)),
 }
 """Each method's module in this package, and its roles."""
 
@@ -55,7 +55,7 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Parts:
+class ModelData:
     """All that a method needs to run. Data only: JSON values, numeric arrays and ONNX graphs."""
 
     values: dict[str, Any] = field(default_factory=dict)
@@ -64,10 +64,10 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FitResult:
     """What teaching or training gives."""
 
-    parts: Parts
+    data: ModelData
     sample: Pixels
     """A small picture, whose result is stored and compared on each load."""
     report: list[str] = field(default_factory=list)
@@ -79,9 +79,9 @@ class DetectorMethod(Protocol):
 
     Settings: type[MethodSettings]
 
-    def teach(self, images: Sequence[Pixels], settings: Any, scale: Scale, progress: Progress) -> Lesson: ...
+    def teach(self, images: Sequence[Pixels], settings: Any, scale: Scale, progress: Progress) -> FitResult: ...
 
-    def load_detector(self, parts: Parts, runtime: Runtime) -> Detector: ...
+    def load_detector(self, data: ModelData, runtime: Runtime) -> Detector: ...
 
 
 class ClassifierMethod(Protocol):
@@ -89,10 +89,10 @@ class ClassifierMethod(Protocol):
 
     Settings: type[MethodSettings]
 
-    def load_classifier(self, parts: Parts, runtime: Runtime) -> Classifier: ...
+    def load_classifier(self, data: ModelData, runtime: Runtime) -> Classifier: ...
 
 
-def method_module(name: str, role: Role) -> Any:
+def method_module(name: str, role: ModelRole) -> Any:
     suited = [method for method, (_, roles) in METHODS.items() if role in roles]
     if name not in suited:
         raise InputError(f"'{name}' is not a {role} method. Use one of: {', '.join(suited)}.")

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
+from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
-from flawline_models.method import Parts, Scale
-from flawline_models.strips import Pixels
+from flawline_models.method import ModelData, Scale
 
 VERSION = 1
 MAX_BYTES = 1 << 30
@@ -41,7 +41,7 @@ class _Versioned(BaseModel):
 @dataclass(frozen=True)
 class Model:
     manifest: Manifest
-    parts: Parts
+    data: ModelData
     sample: Pixels
     reference_scores: NDArray[np.float32] | None
     name: str = "the model"
@@ -52,14 +52,14 @@ class Model:
         return Scale(self.manifest.mm_per_px, self.manifest.mm_per_line)
 
     def to_bytes(self) -> bytes:
-        arrays: dict[str, NDArray[Any]] = {f"arrays/{name}": array for name, array in self.parts.arrays.items()}
+        arrays: dict[str, NDArray[Any]] = {f"arrays/{name}": array for name, array in self.data.arrays.items()}
         arrays["reference/sample"] = self.sample
         if self.reference_scores is not None:
             arrays["reference/scores"] = self.reference_scores
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("manifest.json", self.manifest.model_dump_json(indent=1))
-            for name, graph in self.parts.graphs.items():
+            for name, graph in self.data.graphs.items():
                 archive.writestr(f"graphs/{name}.onnx", graph)
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
@@ -119,12 +119,12 @@ def parse_model(data: bytes, name: str) -> Model:
             for member, content in files.items()
             if member.endswith(".npy")
         }
-        parts = Parts(
+        model_data = ModelData(
             manifest.values,
             {key.removeprefix("arrays/"): array for key, array in arrays.items() if key.startswith("arrays/")},
             {Path(member).stem: content for member, content in files.items() if member.startswith("graphs/")},
         )
-        return Model(manifest, parts, arrays["reference/sample"], arrays.get("reference/scores"), name)
+        return Model(manifest, model_data, arrays["reference/sample"], arrays.get("reference/scores"), name)
     except InputError:
         raise
     except Exception as error:  # For damage, zipfile and numpy raise a dozen unrelated errors.

@@ -2,11 +2,11 @@
 
 from typing import Protocol, runtime_checkable
 
-from flawline_models.classifier import GOOD, UNKNOWN, Classifier, Naming
-from flawline_models.contrast import Floats
+from flawline_models.classifiers.contrast import Floats
+from flawline_models.classifiers.saliency import find_crops
+from flawline_models.core.classifier import GOOD, UNKNOWN, Classification, Classifier
+from flawline_models.core.strips import Pixels
 from flawline_models.examples import check_pixels
-from flawline_models.finder import find_crops
-from flawline_models.strips import Pixels
 
 
 @runtime_checkable
@@ -15,7 +15,7 @@ class MapsDefects(Protocol):
         """For each pixel, how far it belongs to a defect, from 0 to 1."""
 
 
-def classify_picture(classifier: Classifier, pixels: Pixels) -> Naming:
+def classify_picture(classifier: Classifier, pixels: Pixels) -> Classification:
     """A picture is good only if the crops at all its oddest places are. Otherwise the other crops vote."""
     check_pixels(pixels)
     namings = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
@@ -27,7 +27,7 @@ def classify_picture(classifier: Classifier, pixels: Pixels) -> Naming:
         return defects[0]
     defects = [naming for naming in defects if naming.label != UNKNOWN]
 
-    def support(naming: Naming) -> tuple[float, float]:
+    def support(naming: Classification) -> tuple[float, float]:
         return sum(other.confidence for other in defects if other.label == naming.label), naming.confidence
 
     return max(defects, key=support)

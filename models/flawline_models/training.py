@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from flawline_models.crops import Crops, CropSettings, cut_crops
+from flawline_models.classifiers.crops import Crops, CropSettings, cut_crops
 from flawline_models.examples import Example
-from flawline_models.loading import seal
-from flawline_models.method import Lesson, Progress, Scale, method_module, no_progress, parse_settings
+from flawline_models.loading import build_model
+from flawline_models.method import FitResult, Progress, Scale, method_module, no_progress, parse_settings
 from flawline_models.model_file import Model
 
 
@@ -16,7 +16,7 @@ class TrainedMethod(Protocol):
 
     Settings: type[CropSettings]
 
-    def train(self, crops: Crops, settings: Any, scale: Scale, progress: Progress) -> Lesson: ...
+    def train(self, crops: Crops, settings: Any, scale: Scale, progress: Progress) -> FitResult: ...
 
 
 def train(
@@ -36,4 +36,4 @@ def train(
         "masks": sum(example.marked for example in examples),
         "settings": chosen.model_dump(),
     }
-    return seal(method, module.train(crops, chosen, scale, progress), scale, made)
+    return build_model(method, module.train(crops, chosen, scale, progress), scale, made)

@@ -1,5 +1,5 @@
 """`python -m flawline`"""
 
-from flawline.cli import main
+from flawline.cli.main import main
 
 main()

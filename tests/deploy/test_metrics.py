@@ -5,10 +5,10 @@ import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from flawline.client import LineSilent
 from flawline.config import LineConfig
-from flawline.messages import Snapshot
-from flawline.web import metrics
+from flawline.hmi import metrics
+from flawline.ipc.client import LineSilent
+from flawline.ipc.messages import Snapshot
 from flawline_drivers.plc.base import Fault
 
 NAME = 'loom "7" \\ 织机\n}'

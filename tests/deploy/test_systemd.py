@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 
-from flawline.supervisor import STOPPING_S
+from flawline.runtime.supervisor import STOPPING_S
 from tests.needs import ROOT, need_program
 from tests.service.running import RunningLine
 

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from itertools import takewhile
 
-from tests.drivers.plc_line import wait_for
+from tests.drivers.plc.helpers import wait_for
 from tests.needs import free_port, need_program
 
 

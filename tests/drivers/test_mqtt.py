@@ -8,7 +8,7 @@ from flawline_drivers import mqtt
 from flawline_drivers.errors import SetupError
 from flawline_drivers.mqtt import MqttPublisher, MqttSettings
 from tests.drivers.mosquitto import Broker
-from tests.drivers.plc_line import wait_for
+from tests.drivers.plc.helpers import wait_for
 from tests.needs import need_program
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from flawline_models.classifier import Naming
-from flawline_models.detector import Judgement, Sight
-from flawline_models.findings import findings_from_map
+from flawline_models.core.classifier import Classification
+from flawline_models.core.detector import BandStatus, Verdict
+from flawline_models.core.findings import findings_from_map
 from flawline_models.inspector import Inspector
 
 
@@ -18,8 +18,8 @@ class Between:
     def judge(self, strip):
         scores = 2 * ((strip.core >= self._low) & (strip.core <= self._high)).astype(np.float32)
         dark = [not strip.core[top : top + 32].any() for top in range(0, strip.lines, 32)]
-        sight = np.where(dark, Sight.DARK, Sight.OK).astype(np.uint8)
-        return Judgement(findings_from_map(scores, 1, strip), scores, 1, sight, np.zeros((0, 3), np.int32))
+        band_status = np.where(dark, BandStatus.DARK, BandStatus.OK).astype(np.uint8)
+        return Verdict(findings_from_map(scores, 1, strip), scores, 1, band_status, np.zeros((0, 3), np.int32))
 
 
 class Says:
@@ -30,7 +30,7 @@ class Says:
 
     def classify(self, crop):
         assert crop.shape == (32, 32) and crop[16, 16] == 255
-        return Naming(self._label, 1.0)
+        return Classification(self._label, 1.0)
 
 
 def cloth():

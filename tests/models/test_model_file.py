@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from flawline_models.errors import InputError
-from flawline_models.method import Parts
+from flawline_models.method import ModelData
 from flawline_models.model_file import Manifest, Model, parse_model, read_model
 
 MODEL = Model(
     Manifest(method="texture", mm_per_px=0.1, mm_per_line=0.3, made={"images": 3}, values={"threshold": 1.5}),
-    Parts({"threshold": 1.5}, {"mean": np.arange(6.0).reshape(2, 3)}, {"network": b"graph"}),
+    ModelData({"threshold": 1.5}, {"mean": np.arange(6.0).reshape(2, 3)}, {"network": b"graph"}),
     np.eye(8, dtype=np.uint8),
     np.ones((1, 1), np.float32),
 )
@@ -30,12 +30,12 @@ def with_member(name, content):
 def test_a_saved_model_opens_whole(tmp_path):
     MODEL.save(tmp_path / "new/a.flawline")
     model = read_model(tmp_path / "new/a.flawline")
-    assert (model.manifest, model.parts.values, model.parts.graphs) == (
+    assert (model.manifest, model.data.values, model.data.graphs) == (
         MODEL.manifest,
-        MODEL.parts.values,
-        MODEL.parts.graphs,
+        MODEL.data.values,
+        MODEL.data.graphs,
     )
-    assert np.array_equal(model.parts.arrays["mean"], MODEL.parts.arrays["mean"])
+    assert np.array_equal(model.data.arrays["mean"], MODEL.data.arrays["mean"])
     assert np.array_equal(model.sample, MODEL.sample)
     assert [file.name for file in (tmp_path / "new").iterdir()] == ["a.flawline"]
 

@@ -13,7 +13,7 @@ from flawline_drivers.camera.settings import ReplaySettings
 from flawline_models.loading import load_classifier, load_detector
 from flawline_models.method import METHODS
 from flawline_models.model_file import read_model
-from tests.drivers.camera_bench import to_the_end
+from tests.drivers.camera.helpers import to_the_end
 
 HERE = Path(__file__).parent
 

@@ -11,8 +11,8 @@ from functools import cache
 
 import psutil
 
-from flawline.client import LineSilent, ask
 from flawline.config import load_config
+from flawline.ipc.client import LineSilent, ask
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_models.loading import teach
@@ -33,8 +33,9 @@ def simulated_web(**keys):
 def quick_model():
     """The bytes of a model of the simulated weave, taught again only when the code that it rests on has changed."""
     sources = [
-        *ROOT.glob("models/*/texture/*.*"),
-        *ROOT.glob("models/*/material.py"),
+        *ROOT.glob("models/*/detectors/texture/*.*"),
+        *ROOT.glob("models/*/calibration/*.py"),
+        *ROOT.glob("models/*/material/*.py"),
         *ROOT.glob("drivers/*/*/simulated/*.py"),
     ]
     code = digest(b"".join(file.read_bytes() for file in sorted(sources)))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flawline_drivers.camera.base import Camera, Surroundings
+from flawline_drivers.camera.base import Camera, CameraContext
 from flawline_drivers.camera.settings import GenicamSettings, ReplaySettings, SimulatedSettings
 
 CameraSettings = Annotated[GenicamSettings | ReplaySettings | SimulatedSettings, Field(discriminator="driver")]
@@ -19,7 +19,7 @@ _DRIVERS = {
 }
 
 
-def open_camera(settings: CameraSettings, surroundings: Surroundings) -> Camera:
+def open_camera(settings: CameraSettings, surroundings: CameraContext) -> Camera:
     """Raises SetupError if the settings cannot work, and DeviceError if a later try might."""
     open_driver: Callable[..., Camera] = resolve_name(f"{__name__}.{_DRIVERS[settings.driver]}")
     if settings.flat_field is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -46,13 +47,18 @@ class Frame:
     """The next frame is not the same cloth continued. A change of width or format needs a break before it."""
 
 
+class LossReason(StrEnum):
+    LOST_FRAME = "lost frame"
+    OVERLOAD = "overload"
+    """The receiver came too late."""
+
+
 @dataclass(frozen=True, slots=True)
 class Lost:
     """Web that passed unseen. It implies a break."""
 
     lines: int
-    reason: str
-    """"lost frame", or "overload" where the receiver came too late."""
+    reason: LossReason
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +77,7 @@ class Lamp:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class CameraContext:
     """What the caller lends to a driver."""
 
     find_images: Callable[[Path], list[Path]]

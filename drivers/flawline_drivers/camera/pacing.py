@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from flawline_drivers.camera.base import End, Frame, Lost, Pixels
+from flawline_drivers.camera.base import End, Frame, LossReason, Lost, Pixels
 
 FRAME_S = 0.015
 BUFFER_S = 1.0
@@ -87,7 +87,7 @@ class PacedCamera:
             self._advance(self._current, count)
             dropped += count
             self._current = self._current or next(self._stretches, End())
-        return Lost(dropped, "overload")
+        return Lost(dropped, LossReason.OVERLOAD)
 
     def _advance(self, current: Stretch | Lost, count: int) -> None:
         self._line += count

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 from flawline_drivers.camera import recording
-from flawline_drivers.camera.base import Lost, Pixels, Surroundings
+from flawline_drivers.camera.base import CameraContext, LossReason, Lost, Pixels
 from flawline_drivers.camera.pacing import PacedCamera, Stretch, Stretches
 from flawline_drivers.camera.settings import ReplaySettings
 from flawline_drivers.errors import SetupError
@@ -39,7 +39,7 @@ class _Picture:
 _Item = _Picture | Lost
 
 
-def open_replay(settings: ReplaySettings, surroundings: Surroundings) -> PacedCamera:
+def open_replay(settings: ReplaySettings, surroundings: CameraContext) -> PacedCamera:
     if (settings.path / recording.INDEX).is_file():
         items = _recorded(settings)
     else:
@@ -71,7 +71,9 @@ def _recorded(settings: ReplaySettings) -> list[_Item]:
             read = partial(recording.read_strip, file, row.lines)
             items.append(_Picture(read, row.break_after or row is rows[-1], row.lines))
         else:
-            items.append(Lost(row.lines, row.lost or "lost frame"))
+            items.append(
+                Lost(row.lines, LossReason.OVERLOAD if row.lost == LossReason.OVERLOAD else LossReason.LOST_FRAME)
+            )
     if not any(isinstance(item, _Picture) for item in items):
         raise SetupError("path", f"{settings.path} is a recording with no strips. Record again while the web moves.")
     return items

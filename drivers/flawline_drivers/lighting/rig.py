@@ -20,7 +20,7 @@ READ_BACK_TOLERANCE = 0.005
 SAVE_S = 600.0
 
 
-class Rig:
+class LightRig:
     """Safe to use from several threads. The controller is first spoken to by `set_levels` or `maintain`."""
 
     def __init__(self, settings: LightSettings, memory_file: Path | None = None) -> None:

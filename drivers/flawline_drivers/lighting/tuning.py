@@ -31,14 +31,14 @@ Photograph = Callable[[dict[str, float], int], Pixels]
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleSize:
     lines: int
     mm_per_px: float
     mm_per_line: float
 
 
 @dataclass(frozen=True)
-class Trial:
+class LightTrial:
     levels: dict[str, float]
     highlights: float
     evenness: float
@@ -58,7 +58,7 @@ def _blur(grey: Floats, sigma_mm: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(grey, (0, 0), sigma_mm / CELL_MM), np.float32)
 
 
-def _cells(pixels: Pixels, sample: Sample) -> Floats:
+def _cells(pixels: Pixels, sample: SampleSize) -> Floats:
     """Grey from 0 to 1, in square cells."""
     lines, columns = pixels.shape[:2]
     size = max(1, round(columns * sample.mm_per_px / CELL_MM)), max(1, round(lines * sample.mm_per_line / CELL_MM))
@@ -81,7 +81,7 @@ def _material(pixels: Pixels) -> slice:
     return slice(int(left + margin), int(right - margin))
 
 
-def measure(pixels: Pixels, sample: Sample) -> tuple[float, float]:
+def measure(pixels: Pixels, sample: SampleSize) -> tuple[float, float]:
     """The evenness and the defect contrast of a picture that shows only material."""
     cells = _cells(pixels, sample)
     profile = np.maximum(_blur(np.median(cells, axis=0)[None], 10), 1e-4)
@@ -106,18 +106,18 @@ def _neighbours(mix: dict[str, float]) -> list[dict[str, float]]:
     return [other for other in changed if max(other.values()) == 1]
 
 
-class Tuner:
+class LightTuner:
     """Tries each segment alone and all together, then changes one segment at a time for as long as that helps."""
 
-    def __init__(self, photograph: Photograph, segments: Sequence[str], top_level: float, sample: Sample) -> None:
+    def __init__(self, photograph: Photograph, segments: Sequence[str], top_level: float, sample: SampleSize) -> None:
         self._photograph = photograph
         self._segments = segments
         self._top_level = top_level
         self._sample = sample
         self._columns = slice(None)
-        self._trials: dict[frozenset[tuple[str, float]], Trial] = {}
+        self._trials: dict[frozenset[tuple[str, float]], LightTrial] = {}
 
-    def run(self, tried: Callable[[Trial], None]) -> Trial:
+    def run(self, tried: Callable[[LightTrial], None]) -> LightTrial:
         """The best trial. Raises DeviceError if no light gives a usable picture."""
 
         def score(mix: dict[str, float]) -> float:
@@ -154,7 +154,7 @@ class Tuner:
                 break
         return _levels(mix, level)
 
-    def _try(self, mix: dict[str, float]) -> Trial:
+    def _try(self, mix: dict[str, float]) -> LightTrial:
         levels = self._expose(mix)
         pixels = self._photograph(levels, self._sample.lines)[:, self._columns]
-        return Trial(levels, _highlights(pixels), *measure(pixels, self._sample))
+        return LightTrial(levels, _highlights(pixels), *measure(pixels, self._sample))

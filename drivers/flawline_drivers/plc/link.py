@@ -1,17 +1,14 @@
 """Runs a protocol in a thread of its own, so that the line never waits for the network."""
 
 import asyncio
-import errno
-import socket
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from flawline_drivers.errors import DeviceError, SetupError
+from flawline_drivers.errors import DeviceError
 from flawline_drivers.plc.base import DefectBox, Inputs, Outputs
 from flawline_drivers.plc.board import Board
-from flawline_drivers.settings import Endpoint
 
 FIRST_EXCHANGE_S = 0.5
 CLOSE_S = 3.0
@@ -63,18 +60,3 @@ async def pause(closing: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await closing.wait()
-
-
-def listen_on(address: str) -> socket.socket:
-    host, port = Endpoint.parse(address)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        advice = {
-            errno.EADDRINUSE: "the port is in use. Stop the program that has it, or choose another port",
-            errno.EACCES: "ports below 1024 need the CAP_NET_BIND_SERVICE capability. Grant it, or choose another port",
-        }.get(error.errno or 0, "that is not an address of this machine. Give one of its own, or 0.0.0.0 for all")
-        raise SetupError("listen", f"cannot listen on {address}: {advice}.") from error
-    # asyncio turns Nagle's algorithm off only on sockets made with IPPROTO_TCP; accepted ones inherit this.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -14,9 +14,10 @@ from pymodbus.exceptions import ModbusIOException
 from pymodbus.framer.base import FramerSocket
 from pymodbus.pdu import PDUexception
 
+from flawline_drivers.listener import open_listener
 from flawline_drivers.plc.base import Plc
 from flawline_drivers.plc.board import Board
-from flawline_drivers.plc.link import Link, listen_on
+from flawline_drivers.plc.link import Link
 from flawline_drivers.plc.registers import ADDRESSED, MAP_REGISTERS, from_words, to_bits, to_registers
 from flawline_drivers.plc.settings import ModbusSettings
 from flawline_drivers.plc.signals import COMMANDS, Kind
@@ -136,4 +137,4 @@ async def _serve(settings: ModbusSettings, listener: socket.socket, board: Board
 
 
 def open_link(settings: ModbusSettings) -> Plc:
-    return Link(partial(_serve, settings, listen_on(settings.listen)))
+    return Link(partial(_serve, settings, open_listener(settings.listen)))

@@ -11,9 +11,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
 from flawline_drivers.errors import SetupError
+from flawline_drivers.listener import open_listener
 from flawline_drivers.plc.base import Plc
 from flawline_drivers.plc.board import Board
-from flawline_drivers.plc.link import Link, listen_on
+from flawline_drivers.plc.link import Link
 from flawline_drivers.plc.settings import OpcUaSettings
 
 _PEM = b"-----BEGIN"
@@ -74,4 +75,4 @@ def open_link(settings: OpcUaSettings) -> Plc:
     credentials = None
     if settings.certificate and settings.private_key:
         credentials = _read_credentials(settings.certificate, settings.private_key, settings.trusted)
-    return Link(partial(_serve, settings.listen, credentials, listen_on(settings.listen)))
+    return Link(partial(_serve, settings.listen, credentials, open_listener(settings.listen)))

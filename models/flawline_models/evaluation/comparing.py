@@ -7,27 +7,27 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from flawline_models import loading, training
-from flawline_models.classifier import GOOD
+from flawline_models.core.classifier import GOOD
+from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.evaluation.figures import Figures
-from flawline_models.evaluation.marking import Marking
+from flawline_models.evaluation.scoring import ScoringOptions
 from flawline_models.evaluation.sets import read_split
 from flawline_models.evaluation.timing import QUIET, classifier_ms, detector_mpx_s
 from flawline_models.evaluation.trials import try_classifier, try_detector
 from flawline_models.examples import Example, class_names, read_examples
 from flawline_models.images import read_images
-from flawline_models.method import METHODS, Progress, Role, Scale, no_progress
+from flawline_models.method import METHODS, ModelRole, Progress, Scale, no_progress
 from flawline_models.model_file import Model
-from flawline_models.strips import Pixels
 
 LEARNT = tuple(method for method in METHODS if method != "imported")
 _TIMED_WIDTH_PX = 2048
 
 
 @dataclass(frozen=True)
-class Entry:
+class MethodResult:
     method: str
-    role: Role
+    role: ModelRole
     model: Model
     figures: Figures
     learning_s: float
@@ -48,10 +48,10 @@ class Unsuited:
     reason: str
 
 
-class Contest:
+class Comparison:
     """Methods learn from the set's train split, with their default settings, and are judged on its test split."""
 
-    def __init__(self, root: Path, scale: Scale, marking: Marking, progress: Progress = no_progress) -> None:
+    def __init__(self, root: Path, scale: Scale, marking: ScoringOptions, progress: Progress = no_progress) -> None:
         self._root, self._scale, self._marking, self._progress = root, scale, marking, progress
         self._train, self._test = read_split(root, "train"), read_split(root, "test")
         if all(case.label != GOOD for case in self._train):
@@ -59,7 +59,7 @@ class Contest:
         if all(case.label == GOOD for case in self._test):
             raise InputError(f"{root / 'test'}: there are no defects to find. Add a folder for each class of defect.")
 
-    def run(self, methods: Sequence[str] = LEARNT) -> Iterator[Entry | Unsuited]:
+    def run(self, methods: Sequence[str] = LEARNT) -> Iterator[MethodResult | Unsuited]:
         if unknown := [method for method in methods if method not in LEARNT]:
             raise InputError(f"'{unknown[0]}' is not a method to compare. Use any of: {', '.join(LEARNT)}.")
         # A file that cannot be read is the set's fault, and must not pass as a reason against each method.
@@ -74,7 +74,9 @@ class Contest:
                 continue
             learning_s = time.process_time() - start
             for role in METHODS[method][1]:
-                yield Entry(method, role, model, self._judge(model, role, progress), learning_s, _speed(model, role))
+                yield MethodResult(
+                    method, role, model, self._judge(model, role, progress), learning_s, _speed(model, role)
+                )
 
     def _learn(self, method: str, progress: Progress) -> Model:
         if "classifier" not in METHODS[method][1]:
@@ -84,7 +86,7 @@ class Contest:
         class_names([case.label for case in self._train])
         return training.train(self._examples, method, self._scale, progress=progress)
 
-    def _judge(self, model: Model, role: Role, progress: Progress) -> Figures:
+    def _judge(self, model: Model, role: ModelRole, progress: Progress) -> Figures:
         if role == "detector":
             return try_detector(loading.load_detector(model), self._test, self._marking, progress).figures
         return try_classifier(loading.load_classifier(model), self._test, progress).figures
@@ -102,7 +104,7 @@ class Contest:
         self._progress(f"{method}: {stage}", share)
 
 
-def recommend(entries: Sequence[Entry], role: Role) -> tuple[Entry, list[Entry]] | None:
+def recommend(entries: Sequence[MethodResult], role: ModelRole) -> tuple[MethodResult, list[MethodResult]] | None:
     """The fastest of those within one picture, or one in a hundred, of the most accurate; and the others of these."""
     rivals = [entry for entry in entries if entry.role == role]
     if not rivals:
@@ -113,7 +115,7 @@ def recommend(entries: Sequence[Entry], role: Role) -> tuple[Entry, list[Entry]]
     return first, others
 
 
-def _speed(model: Model, role: Role) -> float:
+def _speed(model: Model, role: ModelRole) -> float:
     if role == "detector":
         return detector_mpx_s(loading.load_detector(model, QUIET), model.sample, _TIMED_WIDTH_PX)
     return 1000 / classifier_ms(loading.load_classifier(model), model.sample)

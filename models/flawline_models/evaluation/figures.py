@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawline_models.classifier import GOOD
-from flawline_models.evaluation.marking import Marks
+from flawline_models.core.classifier import GOOD
+from flawline_models.evaluation.scoring import PictureScore
 
 Figures = dict[str, float]
 """Counts are whole numbers. A figure that the set cannot give is left out."""
@@ -24,7 +24,7 @@ class CurvePoint:
     """Good pictures whose peak does."""
 
 
-def detection_figures(marks: Sequence[Marks]) -> Figures:
+def detection_figures(marks: Sequence[PictureScore]) -> Figures:
     good, bad = [each for each in marks if each.is_good], [each for each in marks if not each.is_good]
     figures: Figures = {
         "defects": len(bad),
@@ -49,7 +49,7 @@ def detection_figures(marks: Sequence[Marks]) -> Figures:
     return {name: round(value, 3) for name, value in figures.items()}
 
 
-def curve(marks: Sequence[Marks]) -> list[CurvePoint]:
+def curve(marks: Sequence[PictureScore]) -> list[CurvePoint]:
     """What each threshold would give, from the highest peak down."""
     points: list[CurvePoint] = []
     found = alarmed = 0
@@ -61,7 +61,7 @@ def curve(marks: Sequence[Marks]) -> list[CurvePoint]:
     return points
 
 
-def point_at(marks: Sequence[Marks], threshold: float) -> CurvePoint:
+def point_at(marks: Sequence[PictureScore], threshold: float) -> CurvePoint:
     reached = [each.is_good for each in marks if each.peak >= threshold]
     return CurvePoint(threshold, len(reached) - sum(reached), sum(reached))
 

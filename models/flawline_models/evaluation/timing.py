@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flawline_models.classifier import Classifier, cut_crop
-from flawline_models.detector import Detector
+from flawline_models.core.classifier import Classifier, cut_crop
+from flawline_models.core.detector import Detector
+from flawline_models.core.strips import BAND_LINES, STRIP_LINES, Pixels, Strip
 from flawline_models.inspector import Inspector
 from flawline_models.method import Runtime
-from flawline_models.strips import BAND_LINES, STRIP_LINES, Pixels, Strip
 
 QUIET = Runtime(sensitivity=1e-6)
 """For timing on a mirrored web, whose seams are not to be taken for defects."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flawline_models.classifier import GOOD, Classifier, Naming
-from flawline_models.detector import Detector
+from flawline_models.core.classifier import GOOD, Classification, Classifier
+from flawline_models.core.detector import Detector
 from flawline_models.errors import InputError
 from flawline_models.evaluation.figures import Figures, detection_figures, naming_figures
-from flawline_models.evaluation.marking import Marking, Marks, mark_picture
+from flawline_models.evaluation.scoring import PictureScore, ScoringOptions, score_picture
 from flawline_models.evaluation.sets import Case
 from flawline_models.examples import check_pixels
 from flawline_models.images import read_image
@@ -17,20 +17,20 @@ from flawline_models.naming import classify_picture
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class PictureResult:
     case: Case
     status: str
-    marks: Marks
+    marks: PictureScore
 
 
 @dataclass(frozen=True)
 class DetectorTrial:
-    outcomes: list[Outcome]
+    outcomes: list[PictureResult]
     left_out: list[Case]
     """Defective pictures whose mask is empty."""
 
     @property
-    def marks(self) -> list[Marks]:
+    def marks(self) -> list[PictureScore]:
         return [outcome.marks for outcome in self.outcomes]
 
     @property
@@ -41,7 +41,7 @@ class DetectorTrial:
 @dataclass(frozen=True)
 class ClassifierTrial:
     cases: Sequence[Case]
-    namings: list[Naming]
+    namings: list[Classification]
 
     @property
     def figures(self) -> Figures:
@@ -51,7 +51,7 @@ class ClassifierTrial:
 def try_detector(
     detector: Detector,
     cases: Sequence[Case],
-    marking: Marking = Marking(),  # noqa: B008
+    marking: ScoringOptions = ScoringOptions(),  # noqa: B008
     progress: Progress = no_progress,
 ) -> DetectorTrial:
     inspector, outcomes, left_out = Inspector([detector]), [], []
@@ -60,8 +60,8 @@ def try_detector(
         if marking.from_column >= pixels.shape[1]:
             raise InputError(f"{case.file}: this picture is {pixels.shape[1]} px wide. Give a lower --from-column.")
         result = inspector.inspect(pixels)
-        if marks := mark_picture(result, pixels.shape, case.label == GOOD, mask, marking):
-            outcomes.append(Outcome(case, result.status, marks))
+        if marks := score_picture(result, pixels.shape, case.label == GOOD, mask, marking):
+            outcomes.append(PictureResult(case, result.status, marks))
         else:
             left_out.append(case)
         progress("Inspecting", done / len(cases))

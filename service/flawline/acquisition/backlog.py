@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from flawline.messages import Layout, Outcome, StripHeader, Verdict
-from flawline_models.strips import Strip
+from flawline.ipc.messages import Layout, Outcome, StripHeader, StripResult
+from flawline_models.core.strips import Strip
 
 MAX_BYTES = 256 << 20
 MAX_DELAY_S = 5.0
@@ -65,11 +65,11 @@ class Backlog:
         sequence = self.acked + len(self._jobs)
         self._jobs.append(_Job(Outcome(self._camera, self._session, sequence, lines, 0, True, now_s, reason=reason)))
 
-    def answer(self, verdict: Verdict) -> None:
+    def answer(self, verdict: StripResult) -> None:
         """Take the first verdict on a strip, from whichever worker."""
         if job := self._open.get(verdict.job):
             assert job.strip is not None
-            if verdict.error or len(verdict.sight) != job.strip.bands:
+            if verdict.error or len(verdict.band_status) != job.strip.bands:
                 self._settle(verdict.job, "detector error")
             else:
                 job.outcome = replace(job.outcome, verdict=verdict)

@@ -2,7 +2,7 @@
 
 from flawline.acquisition.backlog import Backlog
 from flawline_drivers.camera.base import Frame, Lost
-from flawline_models.strips import Cutter, Strip
+from flawline_models.core.strips import Strip, StripCutter
 
 _BUSY_GROWTH = 4
 _BUSY_BYTES = 8 << 20
@@ -12,7 +12,7 @@ _BUSY_BYTES = 8 << 20
 class Feed:
     def __init__(self, backlog: Backlog, strip_lines: int, max_wait_s: float) -> None:
         self._backlog, self._strip_lines, self._max_wait_s = backlog, strip_lines, max_wait_s
-        self._cutter = Cutter(0, strip_lines)
+        self._cutter = StripCutter(0, strip_lines)
         self._plan = ""
         self._piece_lines = 0
         self._newest_s = 0.0

@@ -10,19 +10,19 @@ import numpy as np
 import zmq
 from msgspec.structs import replace
 
-from flawline import sockets
 from flawline.acquisition.backlog import PER_WORKER, Backlog
 from flawline.acquisition.feed import Feed
 from flawline.acquisition.reader import Reader
 from flawline.config import LineConfig
 from flawline.errors import ends_the_line
-from flawline.lifeline import Lifeline
-from flawline.messages import CameraOrders, CameraPhase, CameraStatus, Layout, StripHeader, TapHeader, Verdict
-from flawline.sockets import Inbox, Route
-from flawline.trays import Tray
+from flawline.ipc import sockets
+from flawline.ipc.messages import CameraOrders, CameraPhase, CameraStatus, Layout, StripHeader, StripResult, TapHeader
+from flawline.ipc.shared_memory import Tray
+from flawline.ipc.sockets import Inbox, Route
+from flawline.runtime.heartbeat import Lifeline
 from flawline_drivers.camera.base import End, Frame, Lost
 from flawline_drivers.errors import DeviceError
-from flawline_models.strips import Strip
+from flawline_models.core.strips import Strip
 
 STATUS_S = 0.04
 ALARM_SILENT_S = 20.0
@@ -79,7 +79,7 @@ class _Acquisition:
 
     def _hear(self, ready: Container[object], now_s: float) -> None:
         for worker, verdict, _ in self._workers.take() if self._workers.socket in ready else ():
-            if isinstance(verdict, Verdict):
+            if isinstance(verdict, StripResult):
                 for tray in self._trays:
                     tray.release(worker.decode(errors="replace"), verdict.job)
                 self._backlog.answer(verdict)

@@ -5,11 +5,11 @@ import threading
 import time
 from collections import deque
 
+from flawline.acquisition.devices import Station, open_station, set_light
 from flawline.config import LineConfig
-from flawline.devices import Station, open_station, set_light
 from flawline_drivers.camera.base import End, Frame, Lost
 from flawline_drivers.errors import DeviceError
-from flawline_drivers.lighting import Rig
+from flawline_drivers.lighting import LightRig
 
 HUNG_S = 2.0
 OPENING_S = 30.0
@@ -89,7 +89,7 @@ class Reader:
                 station.rig.observe(event.pixels)
         self._put(End())
 
-    def _tend_light(self, rig: Rig) -> None:
+    def _tend_light(self, rig: LightRig) -> None:
         levels, tended_s = self.levels, -LIGHT_S
         while not self._stopping:
             if self.levels != levels:

@@ -9,8 +9,8 @@ from flawline.alarm.tracker import Sighting, Track, Tracker
 from flawline.config.articles import Article
 from flawline.store.records import Defect, State, Totals
 from flawline_drivers.plc.base import DefectBox
-from flawline_models.shapes import SHAPES
-from flawline_models.strips import Pixels
+from flawline_models.core.shapes import SHAPES
+from flawline_models.core.strips import Pixels
 
 LANE_MM = 100
 

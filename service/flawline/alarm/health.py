@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from flawline.messages import CameraStatus
+from flawline.ipc.messages import CameraStatus
 from flawline_drivers.plc.base import Fault
 
 SILENT_S = 1.5

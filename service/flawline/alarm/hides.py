@@ -10,7 +10,7 @@ from flawline.alarm.ledger import Ledger
 from flawline.quality.hides import HideFinder
 from flawline.store.records import Hide, State
 from flawline_drivers.camera.base import CommonCameraSettings
-from flawline_models.strips import BAND_LINES
+from flawline_models.core.strips import BAND_LINES
 
 
 class HideDesk:

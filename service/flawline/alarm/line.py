@@ -17,7 +17,7 @@ from flawline.alarm.signals import Signals
 from flawline.config import LineConfig
 from flawline.config.setup import Setup
 from flawline.errors import LineError
-from flawline.messages import (
+from flawline.ipc.messages import (
     Acknowledge,
     BadMessage,
     CameraOrders,

@@ -9,9 +9,9 @@ from contextlib import suppress
 import msgspec
 import zmq
 
-from flawline import sockets
+from flawline.acquisition.devices import keyed
 from flawline.config import LineConfig
-from flawline.devices import keyed
+from flawline.ipc import sockets
 from flawline.store.records import Defect
 from flawline_drivers.mqtt import MqttPublisher
 

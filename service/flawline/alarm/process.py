@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zmq
 
-from flawline import sockets
+from flawline.acquisition.devices import keyed
 from flawline.alarm import views
 from flawline.alarm.defects import News, plc_box
 from flawline.alarm.latency import Latencies
@@ -17,10 +17,9 @@ from flawline.alarm.line import Line
 from flawline.alarm.outlets import Outlets
 from flawline.alarm.watcher import Watcher
 from flawline.config import LineConfig, last_good
-from flawline.devices import keyed
 from flawline.errors import LineError
-from flawline.lifeline import Lifeline
-from flawline.messages import (
+from flawline.ipc import sockets
+from flawline.ipc.messages import (
     BadMessage,
     CameraStatus,
     Fetch,
@@ -31,7 +30,8 @@ from flawline.messages import (
     WorkerOrders,
     WorkerStatus,
 )
-from flawline.sockets import Inbox
+from flawline.ipc.sockets import Inbox
+from flawline.runtime.heartbeat import Lifeline
 from flawline.store.database import claim_data_dir
 from flawline.store.writer import Store
 from flawline_drivers.plc import open_plc

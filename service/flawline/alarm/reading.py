@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline.alarm.tracker import Sighting
-from flawline.messages import BadMessage, Outcome, Verdict
+from flawline.ipc.messages import BadMessage, Outcome, StripResult
 from flawline.store.records import INSPECTED
 from flawline_drivers.camera.base import CommonCameraSettings
-from flawline_models.detector import Sight
-from flawline_models.stitching import strength
-from flawline_models.strips import BAND_LINES
+from flawline_models.core.detector import BandStatus
+from flawline_models.core.stitching import strength
+from flawline_models.core.strips import BAND_LINES
 
 EDGE_SCORE = 1.25
 """Where the newest line cuts off a detector's filters, good material scores up to a tenth more than it finally will.
 So in the last two bands a provisional finding must be this strong. A weaker one waits for more lines."""
-_REASONS = [INSPECTED if sight is Sight.OK else sight.reason for sight in Sight]
+_REASONS = [INSPECTED if band_status is BandStatus.OK else band_status.reason for band_status in BandStatus]
 
 
 @dataclass(frozen=True)
@@ -35,22 +35,30 @@ class Reading:
 
 
 def read_verdict(
-    outcome: Outcome, verdict: Verdict, camera: CommonCameraSettings, start_mm: float, *, hides: bool
+    outcome: Outcome, verdict: StripResult, camera: CommonCameraSettings, start_mm: float, *, hides: bool
 ) -> Reading:
     """`start_mm` is the position of the outcome's first line. Raises BadMessage for a verdict that cannot be true."""
-    sight = verdict.sight.replace(bytes([Sight.NO_MATERIAL]), bytes([Sight.OK])) if hides else verdict.sight
-    if len(sight) * BAND_LINES < outcome.lines or max(sight, default=0) >= len(Sight) or len(verdict.spans) % 12:
+    band_status = (
+        verdict.band_status.replace(bytes([BandStatus.NO_MATERIAL]), bytes([BandStatus.OK]))
+        if hides
+        else verdict.band_status
+    )
+    if (
+        len(band_status) * BAND_LINES < outcome.lines
+        or max(band_status, default=0) >= len(BandStatus)
+        or len(verdict.spans) % 12
+    ):
         raise BadMessage("a verdict's bands do not add up")
     pictures = {crop.finding: crop.layout.read(crop.pixels) for crop in verdict.crops}
     final: list[Sighting] = []
     provisional: list[Sighting] = []
     for index, found in enumerate(verdict.findings):
         line = found.y - outcome.first_line
-        if not (0 <= line < len(sight) * BAND_LINES and 0 <= found.height <= BAND_LINES):
+        if not (0 <= line < len(band_status) * BAND_LINES and 0 <= found.height <= BAND_LINES):
             raise BadMessage("a finding lies outside its strip")
         if not (0 <= found.x <= found.x + found.width < 1e6 and math.isfinite(found.score)):
             raise BadMessage("a finding's numbers are out of range")
-        if line >= max(outcome.lines, (len(sight) - 2) * BAND_LINES) and found.score < EDGE_SCORE:
+        if line >= max(outcome.lines, (len(band_status) - 2) * BAND_LINES) and found.score < EDGE_SCORE:
             continue
         (final if line < outcome.lines else provisional).append(
             Sighting(
@@ -69,9 +77,9 @@ def read_verdict(
             )
         )
     spans = np.frombuffer(verdict.spans, np.int32).reshape(-1, 3)
-    reasons = {_REASONS[code] for code in set(sight)} - {INSPECTED}
+    reasons = {_REASONS[code] for code in set(band_status)} - {INSPECTED}
     final_spans = spans[spans[:, 0] * BAND_LINES < outcome.lines]
-    return Reading(final, provisional, list(_fates(sight, outcome.lines)), reasons, final_spans)
+    return Reading(final, provisional, list(_fates(band_status, outcome.lines)), reasons, final_spans)
 
 
 def edge_sums(spans: NDArray[np.int32], camera: CommonCameraSettings) -> tuple[float, float, int]:
@@ -112,8 +120,8 @@ def _as_one(sightings: list[Sighting]) -> list[Sighting]:
     return [replace(max(strong, key=strength), x=left, y=top, width=right - left, height=bottom - top)]
 
 
-def _fates(sight: bytes, lines: int) -> Iterator[tuple[int, str]]:
-    for code, bands in groupby(sight):
+def _fates(band_status: bytes, lines: int) -> Iterator[tuple[int, str]]:
+    for code, bands in groupby(band_status):
         if run := min(lines, len(list(bands)) * BAND_LINES):
             yield run, _REASONS[code]
         lines -= run

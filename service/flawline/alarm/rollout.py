@@ -5,7 +5,7 @@ from functools import cached_property
 
 from flawline.config.articles import Article
 from flawline.config.setup import Setup
-from flawline.messages import Plan, Traits, WorkerStatus
+from flawline.ipc.messages import Plan, Traits, WorkerStatus
 
 SILENT_S = 1.0
 LOADING_S = 300.0

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from flawline.store.records import DefectState
-from flawline_models.classifier import GOOD
-from flawline_models.detector import Finding
-from flawline_models.stitching import Group, Stitcher
-from flawline_models.strips import Pixels
+from flawline_models.core.classifier import GOOD
+from flawline_models.core.detector import Finding
+from flawline_models.core.stitching import FindingGroup, Stitcher
+from flawline_models.core.strips import Pixels
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,21 +87,21 @@ class Tracker:
         self._live = {number: track for number, track in tracks.items() if track.state != "final"}
         return changes
 
-    def _counts(self, group: Group[Sighting]) -> bool:
+    def _counts(self, group: FindingGroup[Sighting]) -> bool:
         size_mm = max(group.right - group.left, group.bottom - group.top)
         return group.strongest.score >= 1 and group.strongest.name != GOOD and size_mm >= self.min_size_mm - 1e-6
 
-    def _identify(self, group: Group[Sighting], taken: set[int]) -> int:
+    def _identify(self, group: FindingGroup[Sighting], taken: set[int]) -> int:
         """The id of the provisional defect that this group confirms, or a new one."""
         for track in self._live.values():
             if track.state == "provisional" and track.id not in taken and self._near(track, group):
                 return track.id
         return self._next_id()
 
-    def _near(self, a: Track, b: Track | Group[Sighting]) -> bool:
+    def _near(self, a: Track, b: Track | FindingGroup[Sighting]) -> bool:
         across, along = (gap * size for gap, size in zip(self.stitcher.join_px, self.stitcher.pixel, strict=True))
         return max(a.left - b.right, b.left - a.right) <= across and max(a.top - b.bottom, b.top - a.bottom) <= along
 
-    def _track(self, number: int, state: DefectState, of: Track | Group[Sighting]) -> Track:
+    def _track(self, number: int, state: DefectState, of: Track | FindingGroup[Sighting]) -> Track:
         label = of.label if isinstance(of, Track) else of.label(*self.stitcher.pixel)
         return Track(number, state, of.left, of.top, of.right, of.bottom, label, of.strongest)

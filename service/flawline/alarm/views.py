@@ -2,7 +2,7 @@
 
 from flawline.alarm.latency import Latencies
 from flawline.alarm.line import Line
-from flawline.messages import CameraView, Snapshot
+from flawline.ipc.messages import CameraView, Snapshot
 from flawline.store.records import INSPECTED
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from flawline.quality.settings import Grading
+from flawline.config.grading import Grading
 from flawline_drivers.settings import ConfigPath, Settings
 
 DEFAULT_ARTICLE = "default"

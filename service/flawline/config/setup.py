@@ -9,9 +9,9 @@ from flawline.config.articles import DEFAULT_ARTICLE
 from flawline.config.reading import parse_config, read_config_text
 from flawline.config.tables import LineConfig
 from flawline.errors import LineError
-from flawline.messages import ModelRef, Plan
+from flawline.ipc.messages import ModelRef, Plan
 from flawline_models.errors import InputError
-from flawline_models.method import METHODS, Role
+from flawline_models.method import METHODS, ModelRole
 from flawline_models.model_file import Model, digest, parse_model, read_model_bytes
 
 
@@ -60,7 +60,7 @@ def build_setup(path: Path, text: str, read: Callable[[Path], bytes]) -> Setup:
     return Setup(path, text, config, digests, files)
 
 
-def named_models(config: LineConfig) -> Iterator[tuple[str, Role, Path]]:
+def named_models(config: LineConfig) -> Iterator[tuple[str, ModelRole, Path]]:
     """Each model file, with the key that names it and the role that it must fill."""
     for name, article in config.catalogue.items():
         for file in article.detector:
@@ -76,7 +76,7 @@ def _key(config: LineConfig, article: str, key: str) -> str:
     return f"articles.{article}.{key}" if own else f"inspection.{key}"
 
 
-def _check_fit(model: Model, role: Role, config: LineConfig) -> None:
+def _check_fit(model: Model, role: ModelRole, config: LineConfig) -> None:
     method = model.manifest.method
     if method not in METHODS or role not in METHODS[method][1]:
         raise InputError(f"{model.name}: this model's method, '{method}', is not a {role}. Name a {role} here.")

@@ -9,15 +9,15 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from flawline.config.articles import DEFAULT_ARTICLE, DEFAULT_RULES, Article, Recipe, Rule
-from flawline.quality.settings import Grading, Roller
+from flawline.config.grading import Grading, Roller
 from flawline_drivers.camera import CameraSettings
 from flawline_drivers.lighting import LightSettings
 from flawline_drivers.mqtt import MqttSettings
 from flawline_drivers.plc import PlcSettings
 from flawline_drivers.settings import Address, ConfigPath, Endpoint, Settings
-from flawline_models.method import Provider
-from flawline_models.shapes import SHAPES
-from flawline_models.strips import BAND_LINES, STRIP_LINES
+from flawline_models.core.providers import Provider
+from flawline_models.core.shapes import SHAPES
+from flawline_models.core.strips import BAND_LINES, STRIP_LINES
 
 
 class Line(Settings):

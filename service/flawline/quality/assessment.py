@@ -4,13 +4,13 @@ from collections import Counter
 from functools import cached_property
 
 from flawline.config import LineConfig
+from flawline.config.grading import Grading
 from flawline.quality.coverage import find_gaps
 from flawline.quality.cutting import Piece, plan_cuts
 from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
 from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
 from flawline.quality.repeats import Repeat, find_repeats
 from flawline.quality.rolls import StoredRoll
-from flawline.quality.settings import Grading
 
 PASS, FAIL, BY_HIDE = "pass", "fail", "by hide"
 

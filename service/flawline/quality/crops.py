@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from flawline.errors import LineError
-from flawline_models.classifier import GOOD, UNKNOWN
+from flawline_models.core.classifier import GOOD, UNKNOWN
 
 _NONE_YET = "No reviewed defect has a picture. Confirm, relabel or reject defects on the line's page first."
 

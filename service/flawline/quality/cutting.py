@@ -6,6 +6,7 @@ from itertools import accumulate, groupby
 
 import numpy as np
 
+from flawline.config.grading import Grading
 from flawline.quality.coverage import Gap
 from flawline.quality.points import (
     UNITS,
@@ -16,7 +17,6 @@ from flawline.quality.points import (
     touched,
     unit_points,
 )
-from flawline.quality.settings import Grading
 
 
 @dataclass(frozen=True)

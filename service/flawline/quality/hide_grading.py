@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline.config.grading import Grading
 from flawline.quality.coverage import Gap
 from flawline.quality.hides import ROW_MM, read_runs
 from flawline.quality.points import Defects
-from flawline.quality.settings import Grading
 from flawline.store.records import Hide
 
 REJECTED = "rejected"

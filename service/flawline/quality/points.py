@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline.quality.settings import Grading
+from flawline.config.grading import Grading
 
 MOST_POINTS = 4
 

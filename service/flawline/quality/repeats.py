@@ -8,8 +8,8 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline.config.grading import Roller
 from flawline.quality.points import Defects
-from flawline.quality.settings import Roller
 
 MIN_MARKS = 4
 PERIODS_MM = (50.0, 10_000.0)

@@ -9,9 +9,9 @@ from typing import Literal
 from flawline.errors import LineError
 from flawline.quality.rolls import NotFound
 from flawline.store.database import open_database
-from flawline_models.classifier import GOOD, UNKNOWN
+from flawline_models.core.classifier import GOOD, UNKNOWN
 
-Verdict = Literal["confirmed", "relabelled", "rejected"]
+ReviewVerdict = Literal["confirmed", "relabelled", "rejected"]
 
 MAX_LABEL = 40
 
@@ -33,7 +33,13 @@ def labels_in_use(database: sqlite3.Connection, classes: Iterable[str]) -> list[
 
 
 def add_review(
-    data_dir: Path, defect_id: int, verdict: Verdict, label: str, reviewer: str, wall_s: float, classes: Iterable[str]
+    data_dir: Path,
+    defect_id: int,
+    verdict: ReviewVerdict,
+    label: str,
+    reviewer: str,
+    wall_s: float,
+    classes: Iterable[str],
 ) -> None:
     """Only "relabelled" takes a label."""
     label = " ".join(label.split())

@@ -15,8 +15,8 @@ from flawline.store.database import open_database
 from flawline.store.journal import Entry, Journal
 from flawline.store.records import Defect, Record, Roll, State
 from flawline.store.retention import make_room
+from flawline_models.core.strips import Pixels
 from flawline_models.images import encode_image, to_8_bit
-from flawline_models.strips import Pixels
 
 FLUSH_S = 0.5
 MAX_WAITING_RECORDS = 200_000

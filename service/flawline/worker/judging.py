@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flawline.messages import BadMessage, Crop, Layout, ModelRef, Plan, StripHeader, Verdict
-from flawline_models.classifier import cut_crop
+from flawline.ipc.messages import BadMessage, Crop, Layout, ModelRef, Plan, StripHeader, StripResult
+from flawline_models.core.classifier import cut_crop
+from flawline_models.core.stitching import strength
+from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.inspector import MAX_WIDTH_PX, Inspector
 from flawline_models.loading import load_classifier, load_detector
 from flawline_models.method import Runtime
 from flawline_models.model_file import Model, parse_model
-from flawline_models.stitching import strength
-from flawline_models.strips import BAND_LINES, Strip
 
 PICTURE_PX = 128
 MAX_PICTURES = 8
@@ -41,13 +41,13 @@ def unpack_strip(header: StripHeader, payload: bytes | memoryview) -> Strip:
     return strip
 
 
-def judge(job: str, strip: Strip, inspector: Inspector, model: str) -> Verdict:
-    judgement = inspector.judge(strip)
-    leaders = inspector.leaders(judgement.findings)
+def judge(job: str, strip: Strip, inspector: Inspector, model: str) -> StripResult:
+    verdict = inspector.judge(strip)
+    leaders = inspector.leaders(verdict.findings)
     crops = []
     for leader in sorted(leaders, key=strength)[-MAX_PICTURES:]:
         row = int(leader.peak_y) - strip.first_line + strip.above
         crop = cut_crop(strip.pixels, int(leader.peak_x), row, PICTURE_PX)
-        crops.append(Crop(judgement.findings.index(leader), Layout.of(crop), crop.tobytes()))
-    sight, spans = judgement.sight.astype(np.uint8).tobytes(), judgement.spans.astype(np.int32).tobytes()
-    return Verdict(job, model, judgement.findings, len(leaders), crops, sight, spans)
+        crops.append(Crop(verdict.findings.index(leader), Layout.of(crop), crop.tobytes()))
+    band_status, spans = verdict.band_status.astype(np.uint8).tobytes(), verdict.spans.astype(np.int32).tobytes()
+    return StripResult(job, model, verdict.findings, len(leaders), crops, band_status, spans)

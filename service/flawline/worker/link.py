@@ -5,11 +5,11 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from flawline import sockets
-from flawline.client import LineSilent, fetch_model
-from flawline.lifeline import Lifeline
-from flawline.messages import Plan, Traits, WorkerOrders, WorkerStatus
-from flawline.sockets import Inbox, Route
+from flawline.ipc import sockets
+from flawline.ipc.client import LineSilent, fetch_model
+from flawline.ipc.messages import Plan, Traits, WorkerOrders, WorkerStatus
+from flawline.ipc.sockets import Inbox, Route
+from flawline.runtime.heartbeat import Lifeline
 from flawline.worker.judging import load_plan
 from flawline_models.inspector import Inspector
 

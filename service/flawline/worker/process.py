@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import zmq
 
-from flawline import sockets
 from flawline.errors import LineError
-from flawline.lifeline import Lifeline
-from flawline.messages import BadMessage, StripHeader, Verdict
-from flawline.sockets import Inbox, Route
-from flawline.trays import Tray
+from flawline.ipc import sockets
+from flawline.ipc.messages import BadMessage, StripHeader, StripResult
+from flawline.ipc.shared_memory import Tray
+from flawline.ipc.sockets import Inbox, Route
+from flawline.runtime.heartbeat import Lifeline
 from flawline.worker.judging import judge, unpack_strip
 from flawline.worker.link import Link
 
@@ -49,14 +49,14 @@ def main(route: Route, lifeline: Lifeline, trays: Sequence[Tray]) -> None:
             needed_s = time.monotonic()
 
 
-def _verdict(header: StripHeader, payload: bytes | memoryview, link: Link, camera: Inbox) -> Verdict:
+def _verdict(header: StripHeader, payload: bytes | memoryview, link: Link, camera: Inbox) -> StripResult:
     link.judging_since_s = started_s = time.monotonic()
     try:
         inspector, plan = link.inspectors[header.plan]
         return judge(header.job, unpack_strip(header, payload), inspector, plan.model)
     except Exception as error:  # One strip that cannot be judged must not take the worker from the others.
         camera.refuse(error if isinstance(error, BadMessage) else f"the detector failed on it: {error!r}")
-        return Verdict(header.job, error=repr(error))
+        return StripResult(header.job, error=repr(error))
     finally:
         link.judging_since_s = None
         link.busy_s += time.monotonic() - started_s

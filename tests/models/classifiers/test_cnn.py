@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flawline_models.cnn import detector, network
-from flawline_models.cnn.export import to_onnx
-from flawline_models.cnn.fitting import random_weights
-from flawline_models.cnn.jax_steps import Arrays
-from flawline_models.cnn.training import calibrate
+from flawline_models.classifiers.cnn import detector, network
+from flawline_models.classifiers.cnn.export import to_onnx
+from flawline_models.classifiers.cnn.fitting import random_weights
+from flawline_models.classifiers.cnn.jax_steps import Arrays
+from flawline_models.classifiers.cnn.training import calibrate
+from flawline_models.core.onnx_session import open_session
+from flawline_models.core.strips import Strip
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_classifier, load_detector
 from flawline_models.method import Runtime, Scale
-from flawline_models.onnx_session import open_session
-from flawline_models.strips import Strip
 from tests.models.classifiers.samples import model, paint, weave
 
 FORMS = ("default", "paper")

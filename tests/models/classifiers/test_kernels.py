@@ -12,14 +12,14 @@ from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 
-from flawline_models.dictionary.coding import sparse_codes
-from flawline_models.dictionary.learning import learn_atoms, pulled_codes, unit, update_atoms
-from flawline_models.gabor import DIRECTIONS, SIGMA_PER_WAVELENGTH, gabor_responses, reach_px
-from flawline_models.gabor_description import PAPER_WAVELENGTHS_PX
-from flawline_models.gabor_lle.embedding import Embedding, memberships
-from flawline_models.glcm_svm.cooccurrence import FEATURES, LEVELS, cooccurrence_features
-from flawline_models.glcm_svm.duels import winners
-from flawline_models.ls_svm import Machine, kernel, solve
+from flawline_models.classifiers.dictionary.coding import sparse_codes
+from flawline_models.classifiers.dictionary.learning import learn_atoms, pulled_codes, unit, update_atoms
+from flawline_models.classifiers.gabor import DIRECTIONS, SIGMA_PER_WAVELENGTH, gabor_responses, reach_px
+from flawline_models.classifiers.gabor_features import PAPER_WAVELENGTHS_PX
+from flawline_models.classifiers.gabor_lle.embedding import Embedding, memberships
+from flawline_models.classifiers.glcm_svm.cooccurrence import FEATURES, LEVELS, cooccurrence_features
+from flawline_models.classifiers.glcm_svm.duels import winners
+from flawline_models.classifiers.ls_svm import Machine, kernel, solve
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flawline_models.classifier import GOOD, UNKNOWN, Naming, cut_crop
-from flawline_models.crops import cut_crops
+from flawline_models.classifiers.crops import cut_crops
+from flawline_models.classifiers.saliency import crop_within, find_crops
+from flawline_models.core.classifier import GOOD, UNKNOWN, Classification, cut_crop
 from flawline_models.errors import InputError
 from flawline_models.examples import Example, read_examples
-from flawline_models.finder import crop_within, find_crops
 from flawline_models.images import write_image
 from flawline_models.loading import load_classifier
 from flawline_models.method import Runtime, method_module, no_progress
@@ -73,7 +73,7 @@ def test_pictures_that_are_all_alike_still_train(method):
 
 def test_plain_dfdl_is_selectable():
     trained = train(examples(8, 1), "dictionary", settings={"codes": "dfdl", "crop_px": 64})
-    assert not np.allclose(trained.parts.arrays["atoms_1"], model("dictionary").parts.arrays["atoms_1"])
+    assert not np.allclose(trained.data.arrays["atoms_1"], model("dictionary").data.arrays["atoms_1"])
     assert accuracy(trained, examples(3, 7)) >= 0.85
 
 
@@ -121,14 +121,14 @@ def test_a_kind_that_was_left_out_is_unknown_unless_the_limits_are_off():
 @pytest.mark.parametrize(
     ("shares", "expected"),
     [
-        ((0, 0.55, 0.45, 0), Naming("hole", 0.55, "warp")),
-        ((0.3, 0.1, 0.6, 0), Naming("warp", 0.6)),
-        ((0.35, 0.3, 0.3, 0.05), Naming(UNKNOWN, 0.35)),
+        ((0, 0.55, 0.45, 0), Classification("hole", 0.55, "warp")),
+        ((0.3, 0.1, 0.6, 0), Classification("warp", 0.6)),
+        ((0.35, 0.3, 0.3, 0.05), Classification(UNKNOWN, 0.35)),
     ],
 )
 def test_memberships_give_one_label_two_or_none(monkeypatch, shares, expected):
-    module, parts = method_module("gabor-lle", "classifier"), model("gabor-lle").parts
-    unlimited = replace(parts, arrays=parts.arrays | {"class_shapes": 0 * parts.arrays["class_shapes"]})
+    module, data = method_module("gabor-lle", "classifier"), model("gabor-lle").data
+    unlimited = replace(data, arrays=data.arrays | {"class_shapes": 0 * data.arrays["class_shapes"]})
     monkeypatch.setattr(module, "memberships", lambda *_: np.array([shares]))
     assert module.load_classifier(unlimited, Runtime()).classify(weave(9)[:64, :64]) == expected
 

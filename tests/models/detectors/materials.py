@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from flawline_models.detectors.imported.importing import import_onnx
 from flawline_models.images import write_image
-from flawline_models.imported.importing import import_onnx
 from flawline_models.loading import teach
 from flawline_models.model_file import parse_model
 

@@ -7,13 +7,13 @@ from scipy.ndimage import correlate
 from scipy.special import ndtri
 from sklearn.decomposition import NMF
 
-from flawline_models.bilateral.grid import bilateral_filter
-from flawline_models.bilateral.lines import REACH, line_steps, strongest_lines
+from flawline_models.calibration.thresholds import TILE_PX, Peaks
+from flawline_models.core.planes import usual
+from flawline_models.detectors.bilateral.grid import bilateral_filter
+from flawline_models.detectors.bilateral.lines import REACH, line_steps, strongest_lines
+from flawline_models.detectors.nmf.factoring import factor_blocks
+from flawline_models.detectors.nmf.products import multiply
 from flawline_models.method import Scale
-from flawline_models.nmf.factoring import factor_blocks
-from flawline_models.nmf.products import multiply
-from flawline_models.planes import usual
-from flawline_models.thresholds import TILE_PX, Peaks
 from tests.models.detectors.materials import check, grain, with_holes
 
 

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import pytest
 
+from flawline_models.detectors.nmf.repeat import distance_matching, find_repeat
 from flawline_models.errors import InputError
-from flawline_models.evaluation.marking import Marking
+from flawline_models.evaluation.scoring import ScoringOptions
 from flawline_models.evaluation.sets import read_split
 from flawline_models.evaluation.trials import try_detector
 from flawline_models.images import find_images, read_images
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector, teach
-from flawline_models.nmf.repeat import distance_matching, find_repeat
 from tests.models.detectors.materials import check, grain, material, model, with_holes
 from tests.needs import need_shared
 
@@ -97,8 +97,8 @@ def test_running_a_detector_compiles_and_imports_only_what_it_needs(tmp_path):
 import sys
 from flawline_models import loading, model_file
 loading.load_detector(model_file.read_model({str(tmp_path / "nmf.flawline")!r}))
-assert not sys.modules["flawline_models.nmf.factoring"]._factor.signatures
-assert not {{"sklearn", "onnx", "flawline_models.bilateral"}} & sys.modules.keys()
+assert not sys.modules["flawline_models.detectors.nmf.factoring"]._factor.signatures
+assert not {{"sklearn", "onnx", "flawline_models.detectors.bilateral"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -106,7 +106,7 @@ assert not {{"sklearn", "onnx", "flawline_models.bilateral"}} & sys.modules.keys
 def figures_on(name, method, blocks=None):
     root = need_shared(f"data/{name}")
     taught = teach(read_images(find_images(root / "train/good")), method)
-    return taught, try_detector(load_detector(taught), read_split(root, "test"), Marking(blocks=blocks)).figures
+    return taught, try_detector(load_detector(taught), read_split(root, "test"), ScoringOptions(blocks=blocks)).figures
 
 
 @pytest.mark.parametrize(("name", "repeat", "success"), [("hku-box", (24, 26), 0.973), ("hku-star", (16, 21), 0.982)])

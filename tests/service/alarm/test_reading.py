@@ -1,13 +1,15 @@
 from flawline.alarm.reading import read_verdict
-from flawline.messages import Outcome, Verdict
+from flawline.ipc.messages import Outcome, StripResult
 from flawline_drivers.camera.settings import SimulatedSettings
-from flawline_models.detector import Finding
+from flawline_models.core.detector import Finding
 
 CAMERA = SimulatedSettings(mm_per_px=1, mm_per_line=1)
 
 
 def read(final_lines, places):
-    verdict = Verdict("job", findings=[Finding(0, y, 4, 4, score, 0, y) for y, score in places], sight=bytes(5))
+    verdict = StripResult(
+        "job", findings=[Finding(0, y, 4, 4, score, 0, y) for y, score in places], band_status=bytes(5)
+    )
     reading = read_verdict(Outcome("main", "", 0, final_lines), verdict, CAMERA, 0.0, hides=False)
     return [[(found.y, found.score) for found in kind] for kind in (reading.final, reading.provisional)]
 

@@ -4,10 +4,10 @@ import json
 import signal
 from dataclasses import replace
 
-from flawline_models.loading import seal
-from flawline_models.method import Lesson
+from flawline_models.loading import build_model
+from flawline_models.method import FitResult
 from flawline_models.model_file import digest, parse_model, read_model
-from tests.drivers.plc_line import mbpoll
+from tests.drivers.plc.helpers import mbpoll
 from tests.service.line.plc_scan import ARTICLE_REQUEST
 from tests.service.running import QUICKEST, RunningLine, quick_model, wait_until
 
@@ -26,9 +26,9 @@ def model_that_fails_its_reference():
 
 def model_that_finds_nothing():
     model = parse_model(quick_model(), "model")
-    gains = {channel: [[1e-6, 1], [1e-6, 1]] for channel in model.parts.values["gains"]}
-    parts = replace(model.parts, values=model.parts.values | {"gains": gains})
-    return seal("texture", Lesson(parts, model.sample), model.scale, {}).to_bytes()
+    gains = {channel: [[1e-6, 1], [1e-6, 1]] for channel in model.data.values["gains"]}
+    data = replace(model.data, values=model.data.values | {"gains": gains})
+    return build_model("texture", FitResult(data, model.sample), model.scale, {}).to_bytes()
 
 
 def more_defects(line):

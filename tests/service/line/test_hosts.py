@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import zmq
 
-from flawline import sockets
-from flawline.messages import MAX_HEADER_BYTES, Layout, Outcome, StripHeader, encode
+from flawline.ipc import sockets
+from flawline.ipc.messages import MAX_HEADER_BYTES, Layout, Outcome, StripHeader, encode
 from tests.needs import FLAWLINE, free_port, need_program, need_root
 from tests.service.line.faults import PACED, lost
 from tests.service.running import RunningLine, wait_until
@@ -44,7 +44,7 @@ def test_each_role_starts_alone_and_in_any_order(tmp_path):
 
 def test_a_role_that_runs_alone_ends_when_it_hangs(tmp_path):
     hang = (
-        "import time, flawline.lifeline as lifeline\n"
+        "import time, flawline.runtime.heartbeat as lifeline\n"
         "lifeline.HUNG_S, pulse = 0.1, lifeline.Lifeline.pulse\n"
         "lifeline.Lifeline.pulse = lambda self: (pulse(self), time.sleep(600))\n"
     )

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from flawline_models.images import write_image
 from flawline_models.model_file import digest
-from tests.drivers.plc_line import mbpoll
+from tests.drivers.plc.helpers import mbpoll
 from tests.needs import free_port
 from tests.service.line.plc_scan import ACKNOWLEDGE, INSPECTION_OK, MACHINE_RUNNING, NEW_ROLL, STOP_REQUEST, PlcScan
 from tests.service.running import SIMULATED, RunningLine, quick_model, simulated_web, wait_until

@@ -8,7 +8,7 @@ import numpy as np
 from harvesters.core import Callback, ImageAcquirer
 from harvesters.util.pfnc import dict_by_ints
 
-from flawline_drivers.camera.base import Lost, Pixels
+from flawline_drivers.camera.base import LossReason, Lost, Pixels
 from flawline_drivers.camera.genicam.chunks import EncoderChunks
 from flawline_drivers.camera.genicam.features import Features
 from flawline_drivers.camera.genicam.pixel_formats import Decoder, pixel_format
@@ -63,9 +63,9 @@ class Buffers:
         buffer = self._poll(time.monotonic() + timeout_s)
         self._fetched_s = time.monotonic()
         if buffer is None:
-            return [self._lost(1, "lost frame")] if self._incomplete.count > reported else []
+            return [self._lost(1, LossReason.LOST_FRAME)] if self._incomplete.count > reported else []
         try:
-            return [*self._gap_before(buffer), self._scan(buffer) or self._lost(1, "lost frame")]
+            return [*self._gap_before(buffer), self._scan(buffer) or self._lost(1, LossReason.LOST_FRAME)]
         finally:
             buffer.parent.queue_buffer(buffer)
 
@@ -78,7 +78,7 @@ class Buffers:
                 return buffer
             time.sleep(_POLL_S)
 
-    def _lost(self, frames: int, reason: str) -> Lost:
+    def _lost(self, frames: int, reason: LossReason) -> Lost:
         self._decoder.mark_break()
         return Lost(frames * self._stream.height, reason)
 
@@ -92,7 +92,12 @@ class Buffers:
         if missing <= 0:
             return []
         underruns, self._underruns = self._underruns, optional(buffer.parent, "num_underrun", 0)
-        return [self._lost(missing, "overload" if self._late_for > 0 or self._underruns > underruns else "lost frame")]
+        return [
+            self._lost(
+                missing,
+                LossReason.OVERLOAD if self._late_for > 0 or self._underruns > underruns else LossReason.LOST_FRAME,
+            )
+        ]
 
     def _scan(self, buffer: Any) -> Scan | None:
         width, lines = optional(buffer, "width", self._stream.width), optional(buffer, "height", self._stream.height)

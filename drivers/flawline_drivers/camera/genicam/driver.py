@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from flawline_drivers.camera.base import Frame, Lost, Pixels, Surroundings
+from flawline_drivers.camera.base import CameraContext, Frame, Lost, Pixels
 from flawline_drivers.camera.genicam.buffers import Buffers, Scan
 from flawline_drivers.camera.genicam.connection import Connection
 from flawline_drivers.camera.genicam.features import Features
@@ -115,5 +115,5 @@ class GenicamCamera:
             )
 
 
-def open_genicam(settings: GenicamSettings, surroundings: Surroundings) -> GenicamCamera:
+def open_genicam(settings: GenicamSettings, surroundings: CameraContext) -> GenicamCamera:
     return GenicamCamera(settings)

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_drivers.camera.base import Lost, Pixels
+from flawline_drivers.camera.base import LossReason, Lost, Pixels
 
 MAX_PACE = 1.5
 """Above this the scans lie too far apart to stand for the web between them."""
-_LOST = "lost frame"
 _TRUSTED_MISSES = 3
 
 Events = list[Pixels | Lost]
@@ -35,18 +34,20 @@ class Odometer:
         self.given = 0
 
     def seen(self, pixels: Pixels, positions: NDArray[np.float64], pace: float) -> Events:
-        events = self.unseen(positions[0] - MAX_PACE, _LOST) if positions[0] - self.given > MAX_PACE else []
+        events = (
+            self.unseen(positions[0] - MAX_PACE, LossReason.LOST_FRAME) if positions[0] - self.given > MAX_PACE else []
+        )
         reached = np.maximum.accumulate(positions)
         end = math.floor(reached[-1] + 0.5) + 1
         if end - self.given > MAX_PACE * (len(pixels) + 1) or pace > MAX_PACE:
-            return events + self.unseen(reached[-1], _LOST)
+            return events + self.unseen(reached[-1], LossReason.LOST_FRAME)
         if end > self.given:
             rows = np.searchsorted(reached, np.arange(self.given, end) - 0.5).clip(max=len(pixels) - 1)
             events.append(pixels if np.array_equal(rows, np.arange(len(pixels))) else pixels[rows])
             self.given = end
         return events
 
-    def unseen(self, position: float, reason: str) -> Events:
+    def unseen(self, position: float, reason: LossReason) -> Events:
         """The web has come as far as `position`."""
         lines = math.floor(position + 0.5) + 1 - self.given
         self.given += max(0, lines)
@@ -66,7 +67,7 @@ class Counting:
         self._position = float(positions[-1])
         return self._odometer.seen(pixels, positions, self.pace)
 
-    def miss(self, lines: int, reason: str) -> Events:
+    def miss(self, lines: int, reason: LossReason) -> Events:
         self._position += self.pace * lines
         return self._odometer.unseen(self._position, reason)
 
@@ -101,7 +102,7 @@ class Encoder:
             self._pace = (positions[0] - self._anchor) / self._since
         events = self._place_held(self._pace)
         if self._misses:
-            events += self._odometer.unseen(positions[0] - max(self._pace, 1), _LOST)
+            events += self._odometer.unseen(positions[0] - max(self._pace, 1), LossReason.LOST_FRAME)
         self._anchor, self._since, self._misses = positions[-1], len(pixels) - lines[-1], 0
         if lines[-1] < len(pixels) - 1:
             self._held = pixels
@@ -114,7 +115,7 @@ class Encoder:
         """No next frame is in sight, so take it that the held one went on as the web did before."""
         return self._place_held(self._pace if self._pace <= MAX_PACE else 1.0)
 
-    def miss(self, lines: int, reason: str) -> Events:
+    def miss(self, lines: int, reason: LossReason) -> Events:
         """An estimate, for lines that came with no count. The next count puts it right."""
         events = self.release()
         self._since += lines

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from flawline_drivers.camera.base import Lamp, Pixels, Surroundings
+from flawline_drivers.camera.base import CameraContext, Lamp, Pixels
 from flawline_drivers.camera.pacing import PacedCamera, Stretch, Stretches
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated import layout, painting, texture
@@ -19,7 +19,7 @@ _TINTS = {"weave": (0.74, 0.95, 1.3), "leather": (1.35, 0.86, 0.56)}
 
 
 @dataclass(frozen=True, slots=True)
-class Planted:
+class PlantedDefect:
     """A defect's box: `x` from the camera's first column, and `y` from the web's first line."""
 
     x: int
@@ -72,11 +72,11 @@ class SimulatedWeb:
         pixels: Pixels = cv2.merge(list(planes)) if settings.colour else planes[0]  # type: ignore[assignment]
         return pixels
 
-    def planted(self, first: int, count: int) -> list[Planted]:
+    def planted(self, first: int, count: int) -> list[PlantedDefect]:
         """The defects that touch these lines, each with its whole box, in order along the web."""
         return sorted((box for _, box in self._in_view(first, count)), key=lambda box: (box.y, box.x))
 
-    def _in_view(self, first: int, count: int) -> Iterator[tuple[layout.Flaw, Planted]]:
+    def _in_view(self, first: int, count: int) -> Iterator[tuple[layout.Flaw, PlantedDefect]]:
         settings = self.settings
         last = min(first + count, self.length_lines)
         for flaw in layout.flaws(settings, first * settings.mm_per_line, last * settings.mm_per_line):
@@ -84,10 +84,10 @@ class SimulatedWeb:
             top = round(flaw.along_mm / settings.mm_per_line)
             bottom = min(round((flaw.along_mm + flaw.length_mm) / settings.mm_per_line), self.length_lines)
             if left < right and max(top, first) < min(bottom, last):
-                yield flaw, Planted(left, top, right - left, bottom - top, flaw.kind)
+                yield flaw, PlantedDefect(left, top, right - left, bottom - top, flaw.kind)
 
 
-def open_simulated(settings: SimulatedSettings, surroundings: Surroundings) -> PacedCamera:
+def open_simulated(settings: SimulatedSettings, surroundings: CameraContext) -> PacedCamera:
     web, start = SimulatedWeb(settings, surroundings.lamps), surroundings.resume_line
     web.lines(0, 1)  # compiles the kernels before the clock starts
 

@@ -1,0 +1,1 @@
+"""The methods that find defects, one in each folder."""

@@ -1,0 +1,143 @@
+"""What makes a detector of the line out of anything that draws score maps of a picture."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from pydantic import Field
+
+from flawline_models.calibration.thresholds import TILE_PX, Peaks
+from flawline_models.core.detector import Verdict
+from flawline_models.core.findings import findings_from_map
+from flawline_models.core.strips import BAND_LINES, Pixels, Strip, StripCutter
+from flawline_models.material.blocks import Floats
+from flawline_models.material.mask import CONTEXT_LINES, Flags, Material, MaterialMask
+from flawline_models.method import ModelData, Progress, Runtime
+
+Budget = Annotated[float, Field(gt=0, le=100_000)]
+"""False alarms per 100 m²."""
+
+_SAMPLE_LINES, _SAMPLE_PX = 128, 512
+
+
+class Mapper(Protocol):
+    @property
+    def cell_px(self) -> int: ...
+
+    @property
+    def reach_lines(self) -> int:
+        """Whole bands. A band's maps depend on no line further from it."""
+
+    def maps(self, pixels: Pixels, judged: Flags, first_line: int) -> Floats:
+        """One plane of cells for each channel, higher where the picture is odder. NaN in the first means not judged.
+
+        `judged` says which cells are material. The picture starts `first_line` lines after the last break.
+        """
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """A strip's maps, with a margin of whole bands on each side."""
+
+    maps: Floats
+    judged: Flags
+    mask: MaterialMask
+    wide: Strip
+    rows: slice
+    """The strip's own rows of cells."""
+
+
+def scan(mapper: Mapper, material: Material, strip: Strip) -> Scan:
+    above = min(strip.above, mapper.reach_lines) // BAND_LINES * BAND_LINES
+    lines = above + strip.lines + min(strip.below, mapper.reach_lines)
+    wide = Strip(strip.pixels, strip.above - above, lines, strip.first_line - above).with_context(CONTEXT_LINES)
+    mask = material.find_mask(wide)
+    judged = mask.judged(mapper.cell_px, wide)
+    rows = slice(above // mapper.cell_px, -(-(above + strip.lines) // mapper.cell_px))
+    return Scan(mapper.maps(wide.core, judged, wide.first_line), judged, mask, wide, rows)
+
+
+class MappedDetector:
+    """A cell's score is its highest channel, in units of that channel's threshold."""
+
+    join_px = (24, 24)
+
+    def __init__(self, mapper: Mapper, data: ModelData, runtime: Runtime, floor: float = 0.8) -> None:
+        """A cell that scores `floor` extends a defect that it touches."""
+        self._mapper, self._material, self._floor = mapper, Material(**data.values["material"]), floor
+        self._gains = (runtime.sensitivity / data.arrays["thresholds"]).astype(np.float32)
+        self.context_lines = mapper.reach_lines + CONTEXT_LINES
+
+    def judge(self, strip: Strip) -> Verdict:
+        seen = scan(self._mapper, self._material, strip)
+        scores = seen.maps[0] * self._gains[0]
+        for plane, gain in zip(seen.maps[1:], self._gains[1:], strict=True):
+            np.maximum(scores, plane * gain, out=scores)
+        scores[~seen.judged] = np.nan
+        findings = findings_from_map(self._boxed(scores)[seen.rows], self._mapper.cell_px, strip, self._floor)
+        first = (strip.first_line - seen.wide.first_line) // BAND_LINES
+        spans = seen.mask.spans - np.array((first, 0, 0), np.int32)
+        return Verdict(
+            findings,
+            self._shown(scores, seen.wide.first_line)[seen.rows],
+            self._mapper.cell_px,
+            seen.mask.band_status[first : first + strip.bands],
+            spans[(spans[:, 0] >= 0) & (spans[:, 0] < strip.bands)],
+        )
+
+    def _boxed(self, scores: Floats) -> Floats:
+        """The map that boxes are drawn on."""
+        return scores
+
+    def _shown(self, scores: Floats, first_line: int) -> Floats:
+        """The map that the caller gets."""
+        return scores
+
+
+def cut_strips(image: Pixels, context_lines: int) -> list[Strip]:
+    cutter = StripCutter(context_lines)
+    return [*cutter.add(np.ascontiguousarray(image)), *cutter.finish()]
+
+
+def good_maps(
+    mapper: Mapper, material: Material, strips: Sequence[Strip], progress: Progress, stage: str = "Calibrating"
+) -> Iterator[tuple[Floats, Flags]]:
+    """Each strip's maps and judged cells, by the path that the line takes."""
+    for done, strip in enumerate(strips, 1):
+        seen = scan(mapper, material, strip)
+        yield seen.maps[:, seen.rows], seen.judged[seen.rows] & ~np.isnan(seen.maps[0, seen.rows])
+        progress(stage, done / len(strips))
+
+
+def tile_peaks(maps: Iterator[tuple[Floats, Flags]], cell_px: int) -> Peaks:
+    """The peaks of the tiles that are at least a quarter material."""
+    side, peaks, cells = TILE_PX // cell_px, [], 0
+    for planes, judged in maps:
+        rows, columns = (np.linspace(0, size, max(1, round(size / side)), False, dtype=int) for size in judged.shape)
+        counts = np.add.reduceat(np.add.reduceat(judged, columns, 1, int), rows, 0)
+        highest = np.maximum.reduceat(np.maximum.reduceat(np.where(judged, planes, -np.inf), columns, 2), rows, 1)
+        kept = counts >= side * side / 4
+        peaks.append(highest[:, kept].T)
+        cells += int(counts[kept].sum())
+    return Peaks(np.concatenate(peaks), cells * cell_px**2)
+
+
+def all_strips(images: Sequence[Pixels], reach_lines: int) -> list[Strip]:
+    return [strip for image in images for strip in cut_strips(image, reach_lines + CONTEXT_LINES)]
+
+
+def pick_sample(strips: Sequence[Strip], material: Material) -> Pixels:
+    """A small piece of the material, from the middle of the first strip that shows any."""
+    for strip in strips:
+        if len(spans := material.find_mask(strip.with_context(CONTEXT_LINES)).spans):
+            band, first, end = spans[len(spans) // 2].tolist()
+            top = max(0, min(band * BAND_LINES - _SAMPLE_LINES // 2, strip.lines - _SAMPLE_LINES))
+            left = max(first, (first + end - _SAMPLE_PX) // 2)
+            return strip.core[top : top + _SAMPLE_LINES, left : min(end, left + _SAMPLE_PX)].copy()
+    return strips[0].core[:_SAMPLE_LINES, :_SAMPLE_PX].copy()
+
+
+def stored(material: Material, thresholds: Floats, values: dict[str, Any], **arrays: Floats) -> ModelData:
+    """The parts that a MappedDetector reads, beside its mapper's own."""
+    return ModelData({"material": material.model_dump(), **values}, {"thresholds": thresholds, **arrays})

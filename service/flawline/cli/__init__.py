@@ -1,0 +1,1 @@
+"""The `flawline` command: its subcommands, the demo, and the evaluation pages."""

@@ -1,0 +1,58 @@
+"""Trying all that a line needs, without running it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import zmq
+
+from flawline.acquisition.devices import keyed, open_station
+from flawline.config import LineConfig
+from flawline.config.setup import read_setup
+from flawline.errors import USER_ERRORS, LineError
+from flawline.hmi.login import read_password
+from flawline.hmi.process import listen
+from flawline.ipc import sockets
+from flawline.ipc.client import is_running
+from flawline.worker.judging import load_plan
+from flawline_drivers.plc import check_plc
+
+
+def check_line(path: Path) -> Iterator[str]:
+    """A sentence for each part that is in order. Raises an error for the first that is not."""
+    setup = read_setup(path)
+    config = setup.config
+    yield f"{path}: the config is valid."
+    for name, article in config.catalogue.items():
+        for shadow in {False, article.shadow is not None}:
+            load_plan(setup.plan(name, shadow=shadow), setup.files.__getitem__)
+        yield f"Article '{name}': its models give their reference results."
+    if is_running(config):
+        yield "The line is running, so its devices and ports were left alone."
+        return
+    try:
+        yield from _check_devices(config)
+    except USER_ERRORS as error:
+        raise LineError(f"{path}: {error}") from error
+
+
+def _check_devices(config: LineConfig) -> Iterator[str]:
+    folder = next(folder for folder in (config.line.data_dir, *config.line.data_dir.parents) if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise LineError(f"line.data_dir: cannot write in {folder}. Choose another folder, or change its rights.")
+    read_password(config.http)
+    with listen(config.http.listen, "http.listen"):
+        if config.plc:
+            with keyed("plc"):
+                check_plc(config.plc)
+            yield f"The PLC driver '{config.plc.driver}' opens."
+        for key, ports in (("workers", 1 + len(config.cameras)), ("events", 1)):
+            for offset in range(ports):
+                sockets.bind(zmq.PUB, config, f"check-{key}-{offset}", key, offset).close()
+    yield "The ports are free."
+    for camera in config.cameras:
+        with open_station(config, camera.name) as station:
+            yield f"Camera '{camera.name}' opens."
+            if station.rig:
+                station.rig.maintain(0.0)
+                yield f"The light of camera '{camera.name}' takes its levels."

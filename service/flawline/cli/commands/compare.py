@@ -1,0 +1,60 @@
+"""`flawline compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flawline.cli.evaluation.options import FromColumn, LabelledSet
+from flawline.cli.options import Json, MmPerLine, MmPerPx
+
+app = typer.Typer()
+
+
+@app.command()
+def compare(
+    root: LabelledSet,
+    methods: Annotated[
+        list[str] | None, typer.Option("--method", metavar="NAME", help="Only this method; may be repeated.")
+    ] = None,
+    keep: Annotated[Path | None, typer.Option(metavar="DIR", help="Save each model here, as NAME.flawline.")] = None,
+    as_json: Json = False,
+    from_column: FromColumn = 0,
+    mm_per_px: MmPerPx = 0.2,
+    mm_per_line: MmPerLine = 0.2,
+) -> None:
+    """Try every method that suits a set, and recommend one."""
+    from flawline.cli.evaluation.tables import entry_row, print_tables
+    from flawline.cli.evaluation.wording import advice
+    from flawline.cli.terminal import print_json, progress_bars
+    from flawline.errors import LineError
+    from flawline_models.evaluation.comparing import LEARNT, Comparison, MethodResult, recommend
+    from flawline_models.evaluation.scoring import ScoringOptions
+    from flawline_models.method import Scale
+    from flawline_models.model_file import check_writable
+
+    if keep:
+        check_writable(keep / "model.flawline")
+    entries, unsuited = [], []
+    with progress_bars() as progress:
+        contest = Comparison(root, Scale(mm_per_px, mm_per_line), ScoringOptions(from_column), progress)
+        for result in contest.run(methods or LEARNT):
+            if isinstance(result, MethodResult):
+                entries.append(result)
+                if keep:
+                    result.model.save(keep / f"{result.method}.flawline")
+            else:
+                unsuited.append(result)
+    reasons = [f"{each.method} does not suit this set. {each.reason}" for each in unsuited]
+    if not entries:
+        raise LineError("\n".join(reasons))
+    if as_json:
+        for entry in entries:
+            print_json(entry_row(entry))
+        for each in unsuited:
+            print_json({"method": each.method, "unsuited": each.reason})
+        detector, classifier = recommend(entries, "detector"), recommend(entries, "classifier")
+        print_json({"detector": detector and detector[0].method, "classifier": classifier and classifier[0].method})
+    else:
+        print_tables(entries)
+        print(*reasons, *([""] if reasons else []), *advice(entries), sep="\n")

@@ -1,0 +1,97 @@
+"""Commands to a running line."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flawline.cli.options import Json, LineFile
+
+app = typer.Typer()
+
+
+@app.command()
+def status(line: LineFile, as_json: Json = False) -> None:
+    """Show what a running line is doing."""
+    import msgspec
+
+    from flawline.config.last_good import running_config
+    from flawline.ipc.client import ask
+
+    now = ask(running_config(line))
+    if as_json:
+        print(msgspec.json.encode(now).decode())
+        return
+    shadow = "{lines} lines compared: {agreed} defects agreed, {live} only live, {shadow} only shadow".format_map(
+        now.shadow
+    )
+    rows = {
+        "Inspection": "OK" if now.inspection_ok else f"NOT OK: {now.fault_text}",
+        "Stop request": now.stop_reason,
+        "Article": now.plan and f"{now.article}, model {now.plan.model}",
+        "Roll": f"{now.roll_name} (id {now.roll_id}): {now.position_mm / 1000:.2f} m, {now.roll_defects} defects",
+        **{
+            f"Camera {name}": ", ".join(
+                [f"{camera.speed_mm_s * 0.06:.1f} m/min", *(f"{n} lines {why}" for why, n in camera.lines.items())]
+            )
+            for name, camera in now.cameras.items()
+        },
+        "Workers": str(len(now.workers)),
+        "Shadow": now.shadow_plan and (now.shadow_error or shadow),
+        "Refused": now.config_error,
+        "Need a restart": ", ".join(now.restart_keys),
+        "Store": now.store_error,
+    }
+    print(*(f"{name + ':':16}{text}" for name, text in rows.items() if text), sep="\n")
+
+
+@app.command()
+def acknowledge(line: LineFile) -> None:
+    """Clear the stop request and the warning."""
+    from flawline.config.last_good import running_config
+    from flawline.ipc.client import ask
+    from flawline.ipc.messages import Acknowledge
+
+    ask(running_config(line), Acknowledge())
+    print("Acknowledged.")
+
+
+@app.command("new-roll")
+def new_roll(line: LineFile, name: Annotated[str, typer.Argument(help="The date and time if left out.")] = "") -> None:
+    """End the present roll and begin the next."""
+    from flawline.config.last_good import running_config
+    from flawline.ipc.client import ask
+    from flawline.ipc.messages import NewRoll
+
+    now = ask(running_config(line), NewRoll(name))
+    print(f"Roll {now.roll_name} (id {now.roll_id}) has begun.")
+
+
+@app.command()
+def article(line: LineFile, name: str) -> None:
+    """Switch a running line to another article."""
+    import time
+
+    from flawline.config.last_good import running_config
+    from flawline.errors import LineError
+    from flawline.ipc.client import ask
+    from flawline.ipc.messages import ChooseArticle
+
+    config = running_config(line)
+    now = ask(config, ChooseArticle(name))
+    while now.switching_to:
+        time.sleep(0.1)
+        now = ask(config)
+    if now.article != name:
+        raise LineError(f"Article '{now.article}' keeps running. {now.config_error}")
+    print(f"Article '{name}' is running.")
+
+
+@app.command()
+def backup(line: LineFile, target: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Copy the roll database, safely also while the line runs."""
+    from flawline.config.last_good import running_config
+    from flawline.store.database import back_up
+
+    back_up(running_config(line).line.data_dir, target)
+    print(f"Wrote {target}.")

@@ -1,0 +1,143 @@
+"""The pages, and the parts of them that refresh by themselves."""
+
+import base64
+from dataclasses import replace
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from flawline.errors import LineError
+from flawline.hmi.actions import Before, Id
+from flawline.hmi.gallery import read_gallery
+from flawline.hmi.live import LiveView
+from flawline.hmi.roll_cache import Shelf
+from flawline.hmi.status import LineLink, banner
+from flawline.hmi.teaching import Teacher
+from flawline.quality.assessment import grading_for
+from flawline.quality.points import UNITS, defect_points, is_running
+from flawline.quality.reviews import labels_in_use, read_defect, read_reviews
+from flawline.quality.roll_map import between, draw_map
+from flawline.quality.rolls import find_roll, newest_rolls, read_events, reading
+from flawline.quality.templating import templates
+
+LIVE_BOXES = 100
+NEWEST_DEFECTS = 6
+GALLERY_SIZE = 24
+ROLLS_ON_PAGE = 20
+TABLE_ROWS = 30
+
+Millimetres = Annotated[float, Query(ge=0, le=1e12)]
+
+
+def render(name: str, status_code: int = 200, **values: object) -> Response:
+    return HTMLResponse(templates().get_template(f"hmi/templates/{name}.html").render(values), status_code)
+
+
+def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/")
+    def line_page() -> Response:
+        try:
+            with shelf.open(None) as (database, roll):
+                newest = read_gallery(database, roll.roll.id, NEWEST_DEFECTS).defects
+                return render("line", config=shelf.config, roll=roll, map=draw_map(roll), newest=newest)
+        except LineError as error:
+            return render("line", config=shelf.config, roll=None, error=str(error))
+
+    @router.get("/parts/status")
+    def status() -> Response:
+        now, config = line.now(), shelf.config
+        unit = UNITS[grading_for(config, now.article if now else "").units]
+        return render("status", config=config, now=now, banner=banner(now), unit=unit, lesson=teacher.lesson)
+
+    @router.get("/parts/live")
+    def live_view() -> Response:
+        now = line.now()
+        if now and (shot := live.look(now.roll_start_mm + now.position_mm)) and (roll := shelf.present()):
+            start_mm = roll.roll.start_mm
+            frame = replace(shot.frame, from_mm=shot.frame.from_mm - start_mm, to_mm=shot.frame.to_mm - start_mm)
+            marks = frame.marks(between(roll.defects, frame.from_mm, frame.to_mm)[-LIVE_BOXES:])
+            return render("live", roll=roll, frame=frame, marks=marks, jpeg=base64.b64encode(shot.jpeg).decode())
+        return render("live", jpeg="")
+
+    @router.get("/parts/repeat")
+    def latest_repeat() -> Response:
+        roll = shelf.present()
+        return render("repeat", repeat=roll and max(roll.repeats, key=lambda r: r.along_mm + r.length_mm, default=None))
+
+    @router.get("/parts/articles")
+    def articles() -> Response:
+        return render("articles", now=line.now())
+
+    @router.get("/rolls")
+    def rolls_page(search: str = "", before: Before = None) -> Response:
+        with reading(shelf.data_dir) as database:
+            ids = newest_rolls(database, ROLLS_ON_PAGE + 1, search=search.strip(), before=before)
+            reviewed = database.execute("SELECT 1 FROM reviews").fetchone() is not None
+        rolls = shelf.each(ids[:ROLLS_ON_PAGE])
+        older = urlencode({"search": search, "before": ids[-2]}) if len(ids) > ROLLS_ON_PAGE else ""
+        return render("rolls", config=shelf.config, rolls=rolls, search=search, older=older, reviewed=reviewed)
+
+    @router.get("/rolls/present")
+    def present_roll() -> Response:
+        with reading(shelf.data_dir) as database:
+            return RedirectResponse(f"/rolls/{find_roll(database, None)}")
+
+    @router.get("/rolls/{roll_id}")
+    def roll_page(
+        request: Request,
+        roll_id: Id,
+        from_mm: Millimetres = 0.0,
+        to_mm: Millimetres | None = None,
+        label: str = "",
+        review: Literal["all", "new", "kept", "rejected"] = "all",
+        page: Annotated[int, Query(ge=1, le=10**6)] = 1,
+    ) -> Response:
+        def link(**changes: object) -> str:
+            query = {**request.query_params, "page": None, **changes}
+            return f"/rolls/{roll_id}?{urlencode({key: value for key, value in query.items() if value})}"
+
+        with shelf.open(roll_id) as (database, roll):
+            drawn = draw_map(roll, from_mm, to_mm or np.inf)
+            frame = drawn.frame if from_mm or to_mm else None
+            return render(
+                "roll",
+                config=shelf.config,
+                roll=roll,
+                map=drawn,
+                zoomed=frame is not None,
+                gallery=read_gallery(
+                    database, roll_id, GALLERY_SIZE, page=page, frame=frame, label=label, review=review
+                ),
+                chosen={"label": label, "review": review, "page": page},
+                link=link,
+                reviews=read_reviews(database, roll_id, TABLE_ROWS)[::-1],
+                events=read_events(database, roll_id, TABLE_ROWS)[::-1],
+                most=TABLE_ROWS,
+            )
+
+    @router.get("/parts/rolls/{roll_id}")
+    def analysis(roll_id: Id) -> Response:
+        with shelf.open(roll_id) as (_, roll):
+            return render("analysis", roll=roll, most=TABLE_ROWS)
+
+    @router.get("/parts/defects/{defect_id}")
+    def defect_card(defect_id: Id) -> Response:
+        with reading(shelf.data_dir) as database:
+            roll_id = read_defect(database, defect_id)["roll_id"]
+        with shelf.open(roll_id) as (database, roll):
+            own = roll.defects[roll.defects["id"] == defect_id]
+            return render(
+                "defect",
+                roll=roll,
+                defect=read_defect(database, defect_id),
+                points=defect_points(own, roll.grading).sum(),
+                running=is_running(own, roll.unit).any(),
+                labels=labels_in_use(database, roll.config.line.classes),
+            )
+
+    return router

@@ -1,0 +1,349 @@
+"""Everything that the processes say to each other: a typed MessagePack header, then raw frames. Never pickle."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from flawline_models.core.detector import Finding
+from flawline_models.core.providers import Provider
+from flawline_models.core.strips import Pixels
+
+MAX_HEADER_BYTES = 16 << 20
+MAX_STRIP_BYTES = 1 << 30
+
+Count = Annotated[int, Meta(ge=0)]
+Name = Annotated[str, Meta(max_length=200)]
+
+
+class BadMessage(Exception):
+    """Bytes that are no message, or one that cannot be true."""
+
+
+class _Message(Struct, tag=True, frozen=True):
+    pass
+
+
+class ModelRef(Struct, frozen=True):
+    digest: str
+    name: str
+    """For messages: the config, key and file."""
+
+
+class Plan(Struct, frozen=True):
+    """All that a worker needs to judge one article."""
+
+    detectors: tuple[ModelRef, ...]
+    classifier: ModelRef | None
+    sensitivity: float
+    good_removes: bool
+    provider: Provider
+
+    @property
+    def model(self) -> str:
+        return "+".join(detector.digest for detector in self.detectors)
+
+    @property
+    def key(self) -> str:
+        classifier = self.classifier and self.classifier.digest
+        return f"{self.model} {classifier} {self.sensitivity} {self.good_removes} {self.provider}"
+
+
+class Traits(Struct, frozen=True):
+    """What a worker learnt about a plan by loading it."""
+
+    context_lines: Annotated[int, Meta(ge=0, le=1024)]
+    join_px: tuple[Count, Count]
+
+
+class Layout(Struct, frozen=True, array_like=True):
+    """How to read a frame of raw pixels."""
+
+    shape: tuple[Count, ...]
+    dtype: Literal["uint8", "uint16"]
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Layout":
+        return cls(pixels.shape, "uint8" if pixels.itemsize == 1 else "uint16")
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return math.prod(self.shape) * (1 if self.dtype == "uint8" else 2)
+
+    def read(self, frame: bytes | memoryview) -> Pixels:
+        if len(self.shape) < 2 or self.shape[2:] not in ((), (3,)) or 0 in self.shape:
+            raise BadMessage(f"pixels cannot have the shape {self.shape}")
+        try:
+            return np.frombuffer(frame, self.dtype).reshape(self.shape)
+        except ValueError as error:
+            raise BadMessage(str(error)) from error
+
+
+# Between acquisition and workers.
+
+
+class StripHeader(_Message, frozen=True):
+    """Followed by the pixels, unless they lie in a slot of the worker's tray."""
+
+    job: Name
+    plan: str
+    layout: Layout
+    above: Count
+    lines: Count
+    first_line: Count
+    slot: Literal[0, 1] | None = None
+
+
+class Crop(Struct, frozen=True):
+    """The picture around the strongest finding of a defect's part."""
+
+    finding: Count
+    layout: Layout
+    pixels: bytes
+
+
+class StripResult(_Message, frozen=True):
+    job: Name
+    model: str = ""
+    findings: list[Finding] = []
+    parts: Count = 0
+    """How many defects the findings make, within this strip."""
+    crops: list[Crop] = []
+    band_status: bytes = b""
+    spans: bytes = b""
+    """Verdict.spans, as int32."""
+    error: str = ""
+    """Why the strip could not be judged."""
+
+
+# From acquisition to whoever listens in: the live view, the shadow model and teaching.
+
+
+class TapHeader(_Message, frozen=True):
+    """Followed by a frame's pixels."""
+
+    position_mm: float
+    layout: Layout
+    break_after: bool
+
+
+# Between acquisition and the alarm.
+
+CameraPhase = Literal["opening", "ready", "running", "draining", "finished"]
+
+
+class CameraStatus(_Message, frozen=True):
+    camera: Name
+    session: Name
+    """Names one life of the acquisition process. Lines and outcomes count from its start."""
+    phase: CameraPhase
+    waits: bool
+    captured: Count
+    acked: Count
+    first_line_s: float | None
+    delay_s: float
+    """How long the oldest line without a verdict has waited."""
+    fault: str
+    light_fault: str
+    light_gain: float
+    brightness: float
+
+
+class Outcome(_Message, frozen=True):
+    """What became of the next lines of a camera. Sent in order, and again until acknowledged."""
+
+    camera: Name
+    session: Name
+    sequence: Count
+    lines: Count
+    """The lines that this settles. A verdict may cover more, provisionally."""
+    first_line: Count = 0
+    """Of those lines, counted from the last break, as findings count."""
+    break_after: bool = False
+    captured_s: float = 0.0
+    """When the strip's last line was captured, on the monotonic clock."""
+    verdict: StripResult | None = None
+    reason: Name = ""
+    """Why there is no verdict."""
+
+
+class CameraOrders(_Message, frozen=True):
+    acked: int
+    resume_line: int
+    origin_mm: float | None
+    """The web's position at the session's first line; None while the camera is to wait."""
+    plan: str
+    context_lines: int
+    workers: dict[str, list[str]]
+    """Each live worker, with the plans that it has loaded."""
+    light: dict[str, float]
+    speed_mm_s: float | None
+    start_again: bool = False
+    """The alarm has lost track of this session."""
+
+
+# Between workers and the alarm.
+
+
+class WorkerStatus(_Message, frozen=True):
+    worker: Name
+    loaded: dict[str, Traits]
+    refused: dict[str, str]
+    busy_s: float
+    leaving: bool = False
+
+
+class WorkerOrders(_Message, frozen=True):
+    plans: list[Plan]
+    cameras: int
+
+
+class Fetch(_Message, frozen=True):
+    digest: Name
+
+
+class Fetched(_Message, frozen=True):
+    """Followed by the model file, which is empty if the line has no such model."""
+
+
+# Between the alarm and its clients: the web page, the command line and the shadow.
+
+
+class Acknowledge(_Message, frozen=True):
+    pass
+
+
+class NewRoll(_Message, frozen=True):
+    name: str = ""
+
+
+class ChooseArticle(_Message, frozen=True):
+    name: str
+
+
+class Disagreement(Struct, frozen=True):
+    found_by: Literal["live", "shadow"]
+    across_mm: float
+    position_mm: float
+    width_mm: float
+    length_mm: float
+    score: float
+
+
+class ShadowReport(_Message, frozen=True):
+    lines: Count = 0
+    agreed: Count = 0
+    disagreements: list[Disagreement] = []
+    error: str = ""
+
+
+Command = Acknowledge | NewRoll | ChooseArticle | ShadowReport
+
+
+class Request(_Message, frozen=True):
+    expires_s: float
+    """A request that waited past this monotonic time is dropped, since its sender has already reported failure."""
+    command: Command | None = None
+
+
+class CameraView(Struct, frozen=True):
+    alive: bool
+    fault: str
+    light_fault: str
+    light_gain: float
+    brightness: float
+    """The mean of the recent pixels, from 0 to 1."""
+    delay_s: float
+    speed_mm_s: float
+    lines: dict[str, int]
+    """This run's lines: "inspected", and each reason for not inspected."""
+
+
+class Snapshot(_Message, frozen=True):
+    """The line as it is now: the answer to every request."""
+
+    error: str
+    """Why the request's command was refused."""
+    inspection_ok: bool
+    fault: str
+    """A name from flawline_drivers.plc.base.Fault, in lower case."""
+    fault_text: str
+    warning: bool
+    stop_reason: str
+    """Empty unless a stop request is latched."""
+    stops: int
+    plc_connected: bool
+    machine_running: bool
+    cameras: dict[str, CameraView]
+    workers: dict[str, float]
+    """Each live worker's seconds spent judging."""
+    article: str
+    articles: list[str]
+    switching_to: str
+    plan: Plan | None
+    shadow_plan: Plan | None
+    shadow: dict[str, int]
+    """Counts of "lines", "agreed", "live" and "shadow"."""
+    shadow_error: str
+    model_swaps: int
+    config_error: str
+    restart_keys: list[str]
+    store_error: str
+    roll_id: int
+    roll_name: str
+    roll_start_mm: float
+    position_mm: float
+    """From the start of the roll."""
+    width_mm: float
+    roll_defects: int
+    defects: dict[str, int]
+    """This run's defects by label."""
+    defects_across: dict[int, int]
+    """This run's defects by the 100 mm lane in which their middle lies."""
+    latency_buckets: list[tuple[float, int]]
+    """Upper bounds in seconds, with cumulative counts."""
+    latency_sum_s: float
+    restarts: dict[str, int]
+    bad_messages: int
+
+
+Message = (
+    StripHeader
+    | StripResult
+    | TapHeader
+    | CameraStatus
+    | Outcome
+    | CameraOrders
+    | WorkerStatus
+    | WorkerOrders
+    | Fetch
+    | Fetched
+    | Request
+    | Snapshot
+)
+
+_decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message)
+
+
+def _plain_number(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise NotImplementedError
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.msgpack.encode(message, enc_hook=_plain_number)
+
+
+def decode(frames: Sequence[bytes | memoryview]) -> tuple[Message, bytes | memoryview]:
+    """The header, and the raw frame after it if there is one."""
+    if not 1 <= len(frames) <= 2 or len(frames[0]) > MAX_HEADER_BYTES:
+        raise BadMessage("too many frames, or too long a header")
+    try:
+        return _decoder.decode(frames[0]), frames[1] if len(frames) == 2 else b""
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadMessage(str(error)) from error

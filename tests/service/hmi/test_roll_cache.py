@@ -1,0 +1,45 @@
+import random
+
+import pytest
+
+from flawline.hmi.roll_cache import Shelf
+from flawline.quality.reviews import add_review
+from tests.service.stored_rolls import Mill, defect
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_reading_only_the_changes_gives_what_reading_all_gives(tmp_path, seed):
+    mill, chance = Mill(tmp_path), random.Random(seed)
+    rolls, shelf = [mill.add_roll(), mill.add_roll(ended=False)], Shelf(mill.config, mill.path)
+    states = {}
+    for _ in range(60):
+        unsettled = [number for number, state in states.items() if state in ("open", "provisional")]
+        standing = [number for number, state in states.items() if state not in ("withdrawn", "merged")]
+        match chance.choice(["add", "add", "change", "review"]):
+            case "change" if unsettled:
+                number = chance.choice(unsettled)
+                states[number] = chance.choice(["open", "final", "withdrawn", "merged"])
+                row = states[number], chance.choice([0, 500]), chance.choice([0, 100]), number
+                change = "state = ?, length_mm = length_mm + ?, along_mm = along_mm - ?"
+                mill.execute(f"UPDATE defects SET {change} WHERE id = ?", row)
+            case "review" if standing:
+                verdict = chance.choice(["confirmed", "rejected", "relabelled"])
+                add_review(mill.data_dir, chance.choice(standing), verdict, "hole", "tester", 0.0, ())
+            case _:
+                state = chance.choice(["provisional", "open", "final"])
+                (number,) = mill.add_defects(chance.choice(rolls), [defect(1000 * chance.randrange(1, 9))], state)
+                states[number] = state
+        with shelf.open(roll := chance.choice(rolls)) as (_, kept):
+            assert kept.defects.tolist() == mill.assess(roll).defects.tolist()
+
+
+def test_a_roll_is_graded_again_only_when_it_or_the_config_has_changed(tmp_path):
+    mill = Mill(tmp_path)
+    shelf = Shelf(mill.config, mill.path)
+    assert shelf.present() is None
+    mill.add_roll([defect(100)])
+    assert shelf.present() is shelf.present()
+    mill.save(grading={"max_points": 0})
+    assert shelf.present().grade == "fail"
+    mill.path.write_text("[grading")
+    assert shelf.present().grade == "fail"
