@@ -2,23 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
-from pydantic import Field
 
-from flawline_models.calibration.thresholds import TILE_PX, Peaks
 from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
-from flawline_models.core.strips import BAND_LINES, Pixels, Strip, StripCutter
+from flawline_models.core.strips import BAND_LINES, Pixels, Strip
 from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import CONTEXT_LINES, Flags, Material, MaterialMask
 from flawline_models.method import ModelData, Progress, Runtime
-
-Budget = Annotated[float, Field(gt=0, le=100_000)]
-"""False alarms per 100 m²."""
-
-_SAMPLE_LINES, _SAMPLE_PX = 128, 512
 
 
 class Mapper(Protocol):
@@ -95,11 +88,6 @@ class MappedDetector:
         return scores
 
 
-def cut_strips(image: Pixels, context_lines: int) -> list[Strip]:
-    cutter = StripCutter(context_lines)
-    return [*cutter.add(np.ascontiguousarray(image)), *cutter.finish()]
-
-
 def good_maps(
     mapper: Mapper, material: Material, strips: Sequence[Strip], progress: Progress, stage: str = "Calibrating"
 ) -> Iterator[tuple[Floats, Flags]]:
@@ -108,34 +96,6 @@ def good_maps(
         seen = scan(mapper, material, strip)
         yield seen.maps[:, seen.rows], seen.judged[seen.rows] & ~np.isnan(seen.maps[0, seen.rows])
         progress(stage, done / len(strips))
-
-
-def tile_peaks(maps: Iterator[tuple[Floats, Flags]], cell_px: int) -> Peaks:
-    """The peaks of the tiles that are at least a quarter material."""
-    side, peaks, cells = TILE_PX // cell_px, [], 0
-    for planes, judged in maps:
-        rows, columns = (np.linspace(0, size, max(1, round(size / side)), False, dtype=int) for size in judged.shape)
-        counts = np.add.reduceat(np.add.reduceat(judged, columns, 1, int), rows, 0)
-        highest = np.maximum.reduceat(np.maximum.reduceat(np.where(judged, planes, -np.inf), columns, 2), rows, 1)
-        kept = counts >= side * side / 4
-        peaks.append(highest[:, kept].T)
-        cells += int(counts[kept].sum())
-    return Peaks(np.concatenate(peaks), cells * cell_px**2)
-
-
-def all_strips(images: Sequence[Pixels], reach_lines: int) -> list[Strip]:
-    return [strip for image in images for strip in cut_strips(image, reach_lines + CONTEXT_LINES)]
-
-
-def pick_sample(strips: Sequence[Strip], material: Material) -> Pixels:
-    """A small piece of the material, from the middle of the first strip that shows any."""
-    for strip in strips:
-        if len(spans := material.find_mask(strip.with_context(CONTEXT_LINES)).spans):
-            band, first, end = spans[len(spans) // 2].tolist()
-            top = max(0, min(band * BAND_LINES - _SAMPLE_LINES // 2, strip.lines - _SAMPLE_LINES))
-            left = max(first, (first + end - _SAMPLE_PX) // 2)
-            return strip.core[top : top + _SAMPLE_LINES, left : min(end, left + _SAMPLE_PX)].copy()
-    return strips[0].core[:_SAMPLE_LINES, :_SAMPLE_PX].copy()
 
 
 def stored(material: Material, thresholds: Floats, values: dict[str, Any], **arrays: Floats) -> ModelData:

@@ -8,9 +8,9 @@ import pytest
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated import layout
 from flawline_drivers.camera.simulated.web import SimulatedWeb
+from flawline_models.calibration.samples import cut_strips
 from flawline_models.core.detector import BandStatus
 from flawline_models.core.strips import BAND_LINES, Strip
-from flawline_models.detectors.score_map import cut_strips
 from flawline_models.errors import InputError
 from flawline_models.material.mask import CONTEXT_LINES, learn_material
 

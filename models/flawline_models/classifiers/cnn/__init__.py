@@ -2,10 +2,10 @@
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from flawline_models.calibration.budget import Budget
 from flawline_models.classifiers.cnn.classifier import CnnClassifier
 from flawline_models.classifiers.cnn.detector import CnnDetector
 from flawline_models.classifiers.crops import Crops, CropSettings
-from flawline_models.detectors.score_map import Budget
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
 
 _PAPER_CROP_PX = 64

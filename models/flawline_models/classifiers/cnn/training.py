@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from flawline_models.calibration.peaks import tile_peaks
+from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.classifiers.cnn import network
 from flawline_models.classifiers.cnn.batches import Batches
 from flawline_models.classifiers.cnn.detector import CnnDetector
@@ -13,7 +15,6 @@ from flawline_models.classifiers.cnn.fitting import fit
 from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops
 from flawline_models.core.classifier import GOOD
-from flawline_models.detectors.score_map import cut_strips, pick_sample, tile_peaks
 from flawline_models.errors import InputError
 from flawline_models.material.mask import learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale

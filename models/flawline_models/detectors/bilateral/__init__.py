@@ -6,17 +6,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from flawline_models.calibration.budget import Budget
+from flawline_models.calibration.peaks import tile_peaks
+from flawline_models.calibration.samples import all_strips, pick_sample
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.bilateral.mappers import FilterMapper, GrainMapper
-from flawline_models.detectors.score_map import (
-    Budget,
-    MappedDetector,
-    all_strips,
-    good_maps,
-    pick_sample,
-    stored,
-    tile_peaks,
-)
+from flawline_models.detectors.score_map import MappedDetector, good_maps, stored
 from flawline_models.material.mask import learn_material
 from flawline_models.method import FitResult, MethodSettings, ModelData, Progress, Runtime, Scale
 

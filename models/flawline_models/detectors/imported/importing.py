@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from flawline_models.calibration.peaks import tile_peaks
+from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.imported import detector
 from flawline_models.detectors.imported.network import Network
 from flawline_models.detectors.imported.reading import Settings, open_network, read_graph
-from flawline_models.detectors.score_map import cut_strips, pick_sample, tile_peaks
 from flawline_models.errors import InputError
 from flawline_models.loading import build_model
 from flawline_models.material.blocks import Floats

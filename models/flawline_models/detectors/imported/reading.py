@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from pydantic import Field, ValidationError
 
+from flawline_models.calibration.budget import Budget
 from flawline_models.detectors.imported.network import MAX_TILE_PX, MIN_TILE_PX, Interface, Levels, Network
-from flawline_models.detectors.score_map import Budget
 from flawline_models.errors import InputError
 from flawline_models.method import MethodSettings
 from flawline_models.model_file import MAX_BYTES

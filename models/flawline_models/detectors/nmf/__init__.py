@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from flawline_models.calibration.budget import Budget
 from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.detectors.nmf.grid import blocks_of_cells
 from flawline_models.detectors.nmf.paper import BlockMapper
 from flawline_models.detectors.nmf.rebuilding import RebuildMapper
-from flawline_models.detectors.score_map import Budget, MappedDetector
+from flawline_models.detectors.score_map import MappedDetector
 from flawline_models.material.blocks import Floats
 from flawline_models.method import FitResult, MethodSettings, ModelData, Progress, Runtime, Scale
 

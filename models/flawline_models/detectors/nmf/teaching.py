@@ -11,13 +11,15 @@ from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
 
+from flawline_models.calibration.peaks import tile_peaks
+from flawline_models.calibration.samples import all_strips, pick_sample
 from flawline_models.core.planes import blur, levels
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip
 from flawline_models.detectors.nmf import Settings, paper
 from flawline_models.detectors.nmf.grid import CELL_PX
 from flawline_models.detectors.nmf.rebuilding import FLAT, PATCH, RebuildMapper, cell_planes, nearest
 from flawline_models.detectors.nmf.repeat import block_side, find_repeat
-from flawline_models.detectors.score_map import all_strips, good_maps, pick_sample, stored, tile_peaks
+from flawline_models.detectors.score_map import good_maps, stored
 from flawline_models.errors import InputError
 from flawline_models.images import to_grey
 from flawline_models.material.blocks import Floats

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.core.strips import Pixels, Strip
-from flawline_models.detectors.score_map import cut_strips, pick_sample
 from flawline_models.detectors.texture import Settings
 from flawline_models.detectors.texture.calibration import Peaks
 from flawline_models.detectors.texture.channels import SCALED, SWEEPS, respond
