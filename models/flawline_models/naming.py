@@ -2,8 +2,8 @@
 
 from typing import Protocol, runtime_checkable
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.saliency import find_crops
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD, UNKNOWN, Classification, Classifier
 from flawline_models.core.strips import Pixels
 from flawline_models.examples import check_pixels

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels
 from flawline_models.images import to_grey
-
-Floats = NDArray[np.float32]
 
 REACH_PX = 32
 """A pixel is compared with those that lie no further away than this."""

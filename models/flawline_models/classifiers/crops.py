@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.saliency import Oddness, Place, crop_within, is_crop
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD, Classifier
 from flawline_models.core.strips import MAX_CONTEXT_LINES, Pixels
 from flawline_models.examples import MIN_SIDE_PX, Example, check_example, class_names

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Indices
+from flawline_models.core.arrays import Floats
 
 _FURTHEST = 8.0
 """In standard deviations: a feature that hardly varied in training must not outweigh all the others."""

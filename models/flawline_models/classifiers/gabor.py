@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import Floats
+from flawline_models.core.arrays import Floats
 
 DIRECTIONS = 8
 SIGMA_PER_WAVELENGTH = 0.56

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import Floats, lightness, shrink, tint_features
+from flawline_models.classifiers.contrast import lightness, shrink, tint_features
 from flawline_models.classifiers.gabor import DIRECTIONS, gabor_responses
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels
 
 PAPER_WAVELENGTHS_PX = (4, 4 * 2**0.5, 8, 8 * 2**0.5, 16)

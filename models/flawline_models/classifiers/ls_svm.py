@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.features import squared_distances
+from flawline_models.core.arrays import Floats
 
 
 @dataclass(frozen=True, slots=True)

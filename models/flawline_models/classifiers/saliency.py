@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import TINT_PX, Floats, grain, lightness, shrink, tints
+from flawline_models.classifiers.contrast import TINT_PX, grain, lightness, shrink, tints
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import cut_crop
 from flawline_models.core.strips import Pixels
 

@@ -5,8 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from flawline_models.core.arrays import Floats, to_level
 from flawline_models.core.strips import Pixels
-from flawline_models.material.blocks import Floats, to_level
 
 _FAR = np.float32(1e30)
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Flags
 from flawline_models.inspector import Box, Inspection
-from flawline_models.material.mask import Flags
 
 NEAR_PX = 16
 """A box this close to the mask touches it."""

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from flawline_models.core.arrays import Flags
 from flawline_models.core.classifier import GOOD
 from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.examples import match_masks, read_mask
 from flawline_models.images import find_images, read_image
-from flawline_models.material.mask import Flags
 
 _LAYOUT = "A set holds train/good, test/good and a folder test/CLASS for each class of defect."
 

@@ -7,11 +7,10 @@ import cv2
 import numba
 import numpy as np
 from numpy import int32 as i32
-from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats as Floats
+from flawline_models.core.arrays import to_level
 from flawline_models.core.strips import BAND_LINES, Pixels
-
-Floats = NDArray[np.float32]
 
 BIN_PX = 4
 """The side of the squares whose means give the coarser contrasts."""
@@ -54,11 +53,6 @@ def fill_blocks(pixels: Pixels) -> Pixels:
     if below or right:
         return cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REFLECT)  # type: ignore[return-value]
     return np.ascontiguousarray(pixels)
-
-
-def to_level(pixels: Pixels) -> float:
-    """The factor from a pixel's value to its level."""
-    return 1.0 if pixels.dtype == np.uint8 else 1 / 257
 
 
 def read_only(pixels: Pixels) -> Pixels:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline_models.classifiers.cnn.network import CELL_PX, inputs
-from flawline_models.classifiers.contrast import Floats, shrink
+from flawline_models.classifiers.contrast import shrink
 from flawline_models.classifiers.crops import Crops
 from flawline_models.classifiers.saliency import centre_within
+from flawline_models.core.arrays import Floats
 
 BATCH = 32
 

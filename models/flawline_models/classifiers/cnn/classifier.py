@@ -3,7 +3,7 @@
 import numpy as np
 
 from flawline_models.classifiers.cnn.network import class_logits, inputs
-from flawline_models.classifiers.contrast import Floats
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classification
 from flawline_models.core.onnx_session import open_session
 from flawline_models.core.providers import Provider

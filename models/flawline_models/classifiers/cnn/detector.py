@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from flawline_models.classifiers.cnn.network import BLOCK_PX, CELL_PX, HALO_PX, class_logits, inputs
-from flawline_models.classifiers.contrast import REACH_PX, TINT_PX, Floats
+from flawline_models.classifiers.contrast import REACH_PX, TINT_PX
+from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.onnx_session import open_session

@@ -6,8 +6,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import STEPS, TINT_PX, Floats, levels, lightness_steps, shrink, tint_steps
+from flawline_models.classifiers.contrast import STEPS, TINT_PX, levels, lightness_steps, shrink, tint_steps
 from flawline_models.classifiers.crops import Form
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels
 
 Weights = dict[str, Floats]

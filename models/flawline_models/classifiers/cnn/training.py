@@ -12,8 +12,8 @@ from flawline_models.classifiers.cnn.batches import Batches
 from flawline_models.classifiers.cnn.detector import CnnDetector
 from flawline_models.classifiers.cnn.export import to_onnx
 from flawline_models.classifiers.cnn.fitting import fit
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD
 from flawline_models.errors import InputError
 from flawline_models.material.mask import learn_material

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops, CropSettings
 from flawline_models.classifiers.dictionary import contest, patches
 from flawline_models.classifiers.dictionary.coding import sparse_codes
 from flawline_models.classifiers.dictionary.learning import Coder, learn_atoms, pulled_codes
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classifier
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
 

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
+from flawline_models.core.arrays import Floats
 
 
 def sparse_codes(atoms: Floats, rows: Floats, sparsity: int) -> Floats:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops, Indices
 from flawline_models.classifiers.dictionary.learning import unit
 from flawline_models.classifiers.features import Scaler, class_weights, whitening
 from flawline_models.classifiers.gabor_features import describe
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classification
 from flawline_models.core.strips import Pixels
 from flawline_models.method import ModelData, Progress

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
+from flawline_models.core.arrays import Floats
 
 Coder = Callable[[Floats, Floats], Floats]
 """Takes atoms and rows, and gives a code for each row."""

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops
 from flawline_models.classifiers.dictionary.coding import sparse_codes
 from flawline_models.classifiers.dictionary.learning import unit
 from flawline_models.classifiers.features import balanced_accuracy
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classification
 from flawline_models.core.strips import Pixels
 from flawline_models.images import to_grey

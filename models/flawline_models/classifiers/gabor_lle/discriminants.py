@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Indices, splits
 from flawline_models.classifiers.features import class_weights, relevance
 from flawline_models.classifiers.ls_svm import Machine, kernel, solve
+from flawline_models.core.arrays import Floats
 
 _WIDTH, _COST = 0.3, 10.0
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Indices
 from flawline_models.classifiers.features import squared_distances
+from flawline_models.core.arrays import Floats
 
 
 def nearest(squares: Floats, count: int) -> Indices:

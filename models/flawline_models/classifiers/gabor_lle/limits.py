@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Crops, Indices, splits
 from flawline_models.classifiers.features import whitening
+from flawline_models.core.arrays import Floats
 
 _FLOOR = 0.1
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats, lightness
+from flawline_models.classifiers.contrast import lightness
 from flawline_models.classifiers.crops import Crops
 from flawline_models.classifiers.features import squared_distances
 from flawline_models.classifiers.gabor import gabor_responses, reach_px
 from flawline_models.classifiers.gabor_features import PAPER_WAVELENGTHS_PX, magnitudes
 from flawline_models.classifiers.saliency import crop_within
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels
 
 _TILE_PX, _STEP_PX = 128, 4

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import Floats, grain, lightness, shrink, tint_features
+from flawline_models.classifiers.contrast import grain, lightness, shrink, tint_features
 from flawline_models.classifiers.glcm_svm.cooccurrence import LEVELS, cooccurrence_features
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels
 from flawline_models.images import to_8_bit, to_grey
 

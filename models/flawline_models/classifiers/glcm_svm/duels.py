@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flawline_models.classifiers.contrast import Floats
 from flawline_models.classifiers.crops import Indices, splits
 from flawline_models.classifiers.features import balanced_accuracy, class_weights, relevance
 from flawline_models.classifiers.ls_svm import Machine, kernel, solve
+from flawline_models.core.arrays import Floats
 from flawline_models.method import Progress
 
 

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from flawline_models.core.arrays import Floats, to_level
 from flawline_models.core.onnx_session import open_session
 from flawline_models.core.providers import Provider
 from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.images import to_grey
-from flawline_models.material.blocks import Floats, to_level
 
 MIN_TILE_PX, MAX_TILE_PX = 32, 2048
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.texture.filters import BANKS
 from flawline_models.detectors.texture.kernels import (
     UNMASKED,
@@ -23,7 +24,6 @@ from flawline_models.detectors.texture.lines import Fan, fan, strongest_lines
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.planes import Planes
 from flawline_models.detectors.texture.specks import speck_responses
-from flawline_models.material.blocks import Floats
 
 SHARP = ("speck", "fleck", "dot", "patch", "colour", "pattern")
 """These channels place a fault exactly, and hold for one band around the judged ones."""

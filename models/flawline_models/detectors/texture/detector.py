@@ -6,16 +6,16 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import Verdict
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.detectors.texture.channels import BROAD, LONG, SHARP, SWEEPS, Gain, raise_scores
 from flawline_models.detectors.texture.filters import BANKS
-from flawline_models.detectors.texture.network import Network
+from flawline_models.detectors.texture.network import TextureNetwork
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.outlines import Clues, outline
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, Limits
 from flawline_models.detectors.texture.viewing import View, Viewer, weigh
-from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import Material
 from flawline_models.method import ModelData, Runtime
 
@@ -41,7 +41,7 @@ class TextureDetector:
         article, self._taught = Article(**data.values), data.arrays
         _check_shapes(data.arrays)
         self._viewer, self._spreads = Viewer(article.material, article.limits), article.spreads
-        self._network = Network(data.graphs["network"], runtime.provider)
+        self._network = TextureNetwork(data.graphs["network"], runtime.provider)
         self._gains = {
             channel: [Gain(runtime.sensitivity * factor, steepness) for factor, steepness in gains]
             for channel, gains in article.gains.items()

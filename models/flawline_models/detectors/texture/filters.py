@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.texture.planes import MARGIN, Planes
 from flawline_models.detectors.texture.specks import SPECK_SIDE
-from flawline_models.material.blocks import Floats
 
 
 class Bank(NamedTuple):

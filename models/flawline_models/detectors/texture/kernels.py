@@ -5,7 +5,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as u64
 
-from flawline_models.material.blocks import Floats
+from flawline_models.core.arrays import Floats
 
 kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "nnan", "ninf"}, error_model="numpy")
 """Sums keep their order, so that a pixel's result does not depend on where in a strip it lies."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as u64
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.texture.kernels import UNMASKED, inline, kernel, stronger, weaker
-from flawline_models.material.blocks import Floats
 
 _MIDDLE_SHARE = 0.4
 """A line counts at a place only as far as its middle there holds this share of its mean, so it ends where it ends."""

@@ -1,81 +1,87 @@
-"""The network that sees faults in a pattern's structure, and running it over a strip."""
+"""The network that finds faults in a pattern's structure: its architecture, and how it runs over a strip."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.onnx_session import open_session
 from flawline_models.core.providers import Provider
 from flawline_models.core.strips import BAND_LINES, STRIP_LINES
 from flawline_models.detectors.texture.planes import MARGIN, Planes
-from flawline_models.material.blocks import Floats
+from flawline_models.networks.layers import Convolution, Layers, Operations, Weights
 
-Weights = list[tuple[Floats, Floats]]
-"""For each layer a kernel of (side, side, inputs, outputs), and a bias."""
+LAYERS: Layers = {
+    "conv1": Convolution(side=8, stride=4, inputs=1, outputs=32, blockwise=True),
+    "conv2": Convolution(side=1, stride=1, inputs=32, outputs=16, blockwise=True),
+    "conv3": Convolution(side=4, stride=2, inputs=16, outputs=16, blockwise=True),
+    "conv4": Convolution(side=3, stride=1, inputs=16, outputs=16, blockwise=True),
+    "conv5": Convolution(side=1, stride=1, inputs=16, outputs=32, blockwise=True),
+    "logits": Convolution(side=1, stride=1, inputs=32, outputs=4, blockwise=True),
+}
+"""The layers in order. They take `Planes.detail`, and see no further than its MARGIN."""
+
+_CELL = 4
+"""The side of a cell, in values of the detail plane, which has half the picture's resolution."""
+_STRIDE = 2 * _CELL
+"""The network's total stride. Its four output planes hold the logits of 2×2 cells at each position."""
+_TILE_ROWS = STRIP_LINES // 2 + BAND_LINES
+_TILE_COLUMNS = 2048
 
 
-class Layer(NamedTuple):
-    side: int
-    stride: int
-    outputs: int
-
-    @property
-    def pad(self) -> int:
-        return (self.side - self.stride) // 2
-
-
-LAYERS = (Layer(8, 4, 32), Layer(1, 1, 16), Layer(4, 2, 16), Layer(3, 1, 16), Layer(1, 1, 32), Layer(1, 1, 4))
-"""They take `Planes.detail`, and see no further than its MARGIN. The last gives the logits of two by two cells."""
-
-_TILE = (STRIP_LINES // 2 + BAND_LINES, 2048)
+def forward(ops: Operations, detail: Any) -> Any:
+    """The four planes of logits. There is a ReLU between each layer and the next."""
+    first, *others = LAYERS
+    values = ops.conv(first, detail)
+    for name in others:
+        values = ops.conv(name, ops.relu(values))
+    return values
 
 
 def to_onnx(weights: Weights) -> bytes:
-    from onnx import TensorProto, helper, numpy_helper
+    from flawline_models.networks.onnx_operations import OnnxOperations
 
-    nodes, constants, value = [], [], "detail"
-    for index, (layer, (kernel, bias)) in enumerate(zip(LAYERS, weights, strict=True)):
-        if index:
-            nodes.append(helper.make_node("Relu", [value], [value := f"active{index}"]))
-        constants.append(numpy_helper.from_array(np.ascontiguousarray(kernel.transpose(3, 2, 0, 1)), f"kernel{index}"))
-        constants.append(numpy_helper.from_array(bias, f"bias{index}"))
-        inputs, value = [value, f"kernel{index}", f"bias{index}"], f"layer{index}"
-        nodes.append(helper.make_node("Conv", inputs, [value], strides=[layer.stride] * 2, pads=[layer.pad] * 4))
-    detail = helper.make_tensor_value_info("detail", TensorProto.FLOAT, (1, 1, "along", "across"))
-    logits = helper.make_tensor_value_info(value, TensorProto.FLOAT, (1, 4, "rows", "columns"))
-    graph = helper.make_graph(nodes, "texture", [detail], [logits], constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
-    return bytes(model.SerializeToString())
+    ops = OnnxOperations(LAYERS, weights)
+    logits = forward(ops, "detail")
+    return ops.serialise("texture", {"detail": (1, 1, "along", "across")}, {logits: (1, 4, "rows", "columns")})
 
 
-class Network:
-    """On a GPU every tile is padded to one shape, since each new shape would stall the line while it is planned."""
+class TextureNetwork:
+    """Runs the exported network over a strip, tile by tile.
+
+    On a GPU every tile is padded to one shape, since each new shape would stall the line while it is planned.
+    """
 
     def __init__(self, graph: bytes, provider: Provider, *, fixed_shape: bool | None = None) -> None:
         self._session = open_session(graph, provider)
-        self._fixed: Floats | None = None
-        if provider != "cpu" if fixed_shape is None else fixed_shape:
-            self._fixed = np.zeros((_TILE[0] + 2 * MARGIN, _TILE[1] + 2 * MARGIN), np.float32)
-            self._run(self._fixed)
+        self._padded_tile: Floats | None = None
+        if fixed_shape is None:
+            fixed_shape = provider != "cpu"
+        if fixed_shape:
+            self._padded_tile = np.zeros((_TILE_ROWS + 2 * MARGIN, _TILE_COLUMNS + 2 * MARGIN), np.float32)
+            self._run(self._padded_tile)
 
     def logits(self, planes: Planes) -> Floats:
-        """One for each cell of the judged bands and of one more on each side."""
+        """A logit for each cell of the judged bands, and of one more band on each side."""
         bands = planes.around(1)
         first, last = bands.start * BAND_LINES // 2, bands.stop * BAND_LINES // 2
-        logits = np.zeros(((last - first) // 4, planes.inside.shape[1]), np.float32)
-        used = np.flatnonzero(planes.inside[first // 4 : last // 4].any(0)) // 2 * 8
-        for top in range(first, last if len(used) else first, _TILE[0]):
-            for left in range(used[0], used[-1] + 8, _TILE[1]):
-                bottom, right = min(top + _TILE[0], last), min(left + _TILE[1], used[-1] + 8)
-                tile = self._run(planes.detail[top : bottom + 2 * MARGIN, left : right + 2 * MARGIN])
-                part = logits[(top - first) // 4 : (bottom - first) // 4, left // 4 : right // 4]
-                for index, plane in enumerate(tile[:, MARGIN // 8 :, MARGIN // 8 :]):
-                    part[index // 2 :: 2, index % 2 :: 2] = plane[: len(part) // 2, : part.shape[1] // 2]
+        logits = np.zeros(((last - first) // _CELL, planes.inside.shape[1]), np.float32)
+        material_columns = np.flatnonzero(planes.inside[first // _CELL : last // _CELL].any(0)) // 2 * _STRIDE
+        if not len(material_columns):
+            return logits
+        start, end = material_columns[0], material_columns[-1] + _STRIDE
+        for top in range(first, last, _TILE_ROWS):
+            for left in range(start, end, _TILE_COLUMNS):
+                bottom, right = min(top + _TILE_ROWS, last), min(left + _TILE_COLUMNS, end)
+                outputs = self._run(planes.detail[top : bottom + 2 * MARGIN, left : right + 2 * MARGIN])
+                cells = logits[(top - first) // _CELL : (bottom - first) // _CELL, left // _CELL : right // _CELL]
+                for index, plane in enumerate(outputs[:, MARGIN // _STRIDE :, MARGIN // _STRIDE :]):
+                    cells[index // 2 :: 2, index % 2 :: 2] = plane[: len(cells) // 2, : cells.shape[1] // 2]
         return logits
 
     def _run(self, detail: Floats) -> Floats:
-        if self._fixed is not None:
-            self._fixed[: len(detail), : detail.shape[1]] = detail
-            detail = self._fixed
+        if self._padded_tile is not None:
+            self._padded_tile[: len(detail), : detail.shape[1]] = detail
+            detail = self._padded_tile
         logits: Floats = self._session.run(None, {"detail": np.ascontiguousarray(detail)[None, None]})[0][0]
         return logits

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.detectors.texture.kernels import kernel
-from flawline_models.material.blocks import BLOCK_PX, Floats
-from flawline_models.material.mask import Flags
+from flawline_models.material.blocks import BLOCK_PX
 
 CELL_PX = 8
 BAND_CELLS = BAND_LINES // CELL_PX

@@ -6,13 +6,13 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import Finding
 from flawline_models.core.findings import flagged_runs
 from flawline_models.core.strips import Strip
 from flawline_models.detectors.texture.kernels import kernel
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.planes import MARGIN, Planes
-from flawline_models.material.blocks import Floats
 
 _FRINGE, _SEED = 0.6, 0.93
 """No cell below the fringe is part of a defect, and a weak one only beside a seed."""

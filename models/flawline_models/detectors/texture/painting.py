@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.texture.planes import MARGIN, Planes
-from flawline_models.material.blocks import Floats
 
 CROP_PX = 80
 """All lengths here are in the pixels of `Planes.detail`, which has half the picture's resolution."""

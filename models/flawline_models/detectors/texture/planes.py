@@ -7,11 +7,12 @@ import numpy as np
 from numpy import float32 as f32
 from pydantic import BaseModel
 
+from flawline_models.core.arrays import Flags, Floats, to_level
 from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.detectors.texture.kernels import halve, kernel
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX, normal_of
-from flawline_models.material.blocks import BLOCK_PX, Floats, fill_blocks, read_only, to_level
-from flawline_models.material.mask import Flags, MaterialMask
+from flawline_models.material.blocks import BLOCK_PX, fill_blocks, read_only
+from flawline_models.material.mask import MaterialMask
 
 CONTEXT_LINES = 4 * BAND_LINES
 """The normal takes up one band of it, the filters one, and the lines two."""

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import float32 as f32
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.texture.kernels import kernel, stronger
 from flawline_models.detectors.texture.planes import MARGIN
-from flawline_models.material.blocks import Floats
 
 SPECK_SIDE = 5
 

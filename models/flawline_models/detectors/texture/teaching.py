@@ -8,21 +8,22 @@ import cv2
 import numpy as np
 
 from flawline_models.calibration.samples import cut_strips, pick_sample
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels, Strip
 from flawline_models.detectors.texture import Settings
 from flawline_models.detectors.texture.calibration import Peaks
 from flawline_models.detectors.texture.channels import SCALED, SWEEPS, respond
 from flawline_models.detectors.texture.detector import Article
 from flawline_models.detectors.texture.filters import Spectra
-from flawline_models.detectors.texture.network import Network, Weights, to_onnx
+from flawline_models.detectors.texture.network import TextureNetwork, to_onnx
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.painting import Painter, Swatch
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, Limits
 from flawline_models.detectors.texture.viewing import Viewer, weigh
 from flawline_models.errors import InputError
-from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import Material, learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Scale
+from flawline_models.networks.layers import Weights
 
 T = TypeVar("T")
 
@@ -71,7 +72,7 @@ def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, pr
     graph = to_onnx(
         _train([swatch for swatch in swatches if np.isfinite(swatch.detail).any()], settings, random, progress)
     )
-    network = Network(graph, "cpu")
+    network = TextureNetwork(graph, "cpu")
     taught |= _sweep_gains(_evenly(strips, _LEARNING_PIXELS / strip_pixels), viewer, taught)
     taught |= _usual_sizes(strips, viewer, network, taught)
 
@@ -159,7 +160,9 @@ def _sweep_gains(strips: list[Strip], viewer: Viewer, filters: dict[str, Floats]
     return gains
 
 
-def _usual_sizes(strips: list[Strip], viewer: Viewer, network: Network, taught: dict[str, Floats]) -> dict[str, Floats]:
+def _usual_sizes(
+    strips: list[Strip], viewer: Viewer, network: TextureNetwork, taught: dict[str, Floats]
+) -> dict[str, Floats]:
     """The usual logit, and the usual, least and most of each scale."""
     logits, scales = [], []
     for strip in _evenly(strips, 48):

@@ -1,4 +1,4 @@
-"""Fitting the network with JAX. The line's processes never import this."""
+"""The network's starting weights, loss and optimiser. This imports JAX, so the line's processes never import it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,77 +9,85 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from flawline_models.detectors.texture.network import LAYERS, Layer, Weights
+from flawline_models.detectors.texture.network import LAYERS, forward
 from flawline_models.detectors.texture.painting import Batch
+from flawline_models.networks.jax_operations import JaxOperations
+from flawline_models.networks.layers import Weights
+from flawline_models.networks.training import minimise
 
-START = Path(__file__).with_name("start.npz")
+_STARTING_WEIGHTS_FILE = Path(__file__).with_name("start.npz")
+_STORED_ORDER = [key for name in LAYERS for key in (name, f"{name}.bias")]
 
-_ADAM = optax.chain(optax.clip_by_global_norm(2.0), optax.scale_by_adam(b2=0.98))
+_INITIAL_GAIN = 1.2
+"""A random kernel's deviation, times the root of the number of values that it sums."""
+_INITIAL_LOGIT = -3
+"""Most cells are good, so an untrained network starts by saying so."""
+
+_MAX_GRADIENT_NORM = 2.0
+_ADAM_BETA_2 = 0.98
+_WARM_UP_PARTS = 20
+"""The rate rises during the first of this many equal parts of the training."""
+_MAX_WARM_UP_STEPS = 200
+_DECAY_SLOPE, _DECAY_END = 1.6, 1.01
+"""The rate falls in a straight line that would reach zero just after the end, so the last step still counts."""
+
 _GOOD_WEIGHT = 0.1
+"""What an error on a good cell costs, beside one on a defective cell."""
+_MISS_KNEE, _MISS_RELIEF = 4, 0.7
+"""Once a defect's logit is wrong by more than the knee, its loss loses this share of its slope."""
+_ALARM_KNEE, _ALARM_RELIEF = 3, 0.9
+"""The same for good material."""
 
 
 def starting_weights() -> Weights:
-    """Those that pretraining.py made."""
-    with np.load(START) as file:
-        arrays = list(file.values())
-    return list(zip(arrays[::2], arrays[1::2], strict=True))
+    """The weights that pretraining.py made."""
+    with np.load(_STARTING_WEIGHTS_FILE) as file:
+        return dict(zip(_STORED_ORDER, file.values(), strict=True))
+
+
+def save_starting_weights(weights: Weights) -> None:
+    np.savez(_STARTING_WEIGHTS_FILE, *(weights[key] for key in _STORED_ORDER))
 
 
 def random_weights(random: np.random.Generator) -> Weights:
-    weights, inputs = [], 1
-    for layer in LAYERS:
-        shape = layer.side, layer.side, inputs, layer.outputs
-        kernel = random.normal(0, 1.2 / np.sqrt(layer.side**2 * inputs), shape).astype(np.float32)
-        weights.append((kernel, np.full(layer.outputs, -3 if layer is LAYERS[-1] else 0, np.float32)))
-        inputs = layer.outputs
+    weights = {}
+    for name, layer in LAYERS.items():
+        shape = layer.side, layer.side, layer.inputs, layer.outputs
+        deviation = _INITIAL_GAIN / np.sqrt(layer.side**2 * layer.inputs)
+        weights[name] = random.normal(0, deviation, shape).astype(np.float32)
+        weights[f"{name}.bias"] = np.full(layer.outputs, _INITIAL_LOGIT if name == "logits" else 0, np.float32)
     return weights
 
 
 def fit(
     weights: Weights, batches: Callable[[], Batch], steps: int, rate: float, done: Callable[[float], None]
 ) -> Weights:
-    state = _ADAM.init(weights)
-    for step in range(steps):
-        # JAX runs the last step in the background while the next batch is painted.
-        batch = batches()
-        jax.block_until_ready(weights)
-        share = (step + 1) / steps
-        weights, state = _step(
-            weights, state, batch, np.float32(rate * min((step + 1) / min(steps / 20, 200), 1, 1.6 * (1.01 - share)))
-        )
-        done(share)
-    return [(np.asarray(kernel), np.asarray(bias)) for kernel, bias in weights]
+    """Train from these weights, with a learning rate that peaks at `rate`. `done` takes the share that is done."""
+    return minimise(_loss, weights, _optimiser(steps, rate), batches, steps, done)
 
 
-def logits(weights: Any, detail: Any) -> Any:
-    values = detail[..., None]
-    for index, (layer, (kernel, bias)) in enumerate(zip(LAYERS, weights, strict=True)):
-        values = _convolve(jax.nn.relu(values) if index else values, layer, kernel) + bias
+def logits(weights: Weights, detail: Any) -> Any:
+    """A logit for each cell, for a batch of detail planes."""
+    values = forward(JaxOperations(LAYERS, weights), detail[..., None])
     count, rows, columns, _ = values.shape
     return values.reshape(count, rows, columns, 2, 2).transpose(0, 1, 3, 2, 4).reshape(count, 2 * rows, 2 * columns)
 
 
-def _convolve(source: Any, layer: Layer, kernel: Any) -> Any:
-    """As one matrix product, which XLA differentiates far quicker than a convolution on a CPU."""
-    (side, stride, outputs), (count, height, width, inputs) = layer, source.shape
-    padded = jnp.pad(source, ((0, 0), (layer.pad,) * 2, (layer.pad,) * 2, (0, 0)))
-    rows, columns, span = height // stride, width // stride, side // stride
-    folded = padded.reshape(count, rows + span - 1, stride, columns + span - 1, stride * inputs)
-    folded = folded.transpose(0, 1, 3, 2, 4).reshape(count, rows + span - 1, columns + span - 1, -1)
-    patches = jnp.concatenate([folded[:, y : y + rows, x : x + columns] for y, x in np.ndindex(span, span)], -1)
-    kernel = kernel.reshape(span, stride, span, stride * inputs, outputs).transpose(0, 2, 1, 3, 4)
-    return (patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, outputs)).reshape(count, rows, columns, outputs)
-
-
-def _loss(weights: Any, batch: Batch) -> Any:
-    """Cross-entropy that levels off, since some painted defects cannot be seen and some good material is not good."""
+def _loss(weights: Weights, batch: Batch) -> Any:
+    """Cross-entropy that levels off, since some synthetic defects cannot be seen and some good material has flaws."""
     logit = logits(weights, batch.detail)
-    missed = jax.nn.softplus(-logit) - 0.7 * jax.nn.softplus(-logit - 4)
-    alarmed = jax.nn.softplus(logit) - 0.9 * jax.nn.softplus(logit - 3)
+    missed = jax.nn.softplus(-logit) - _MISS_RELIEF * jax.nn.softplus(-logit - _MISS_KNEE)
+    alarmed = jax.nn.softplus(logit) - _ALARM_RELIEF * jax.nn.softplus(logit - _ALARM_KNEE)
     return (batch.bad * missed + _GOOD_WEIGHT * batch.good * alarmed).sum() / len(logit)
 
 
-@jax.jit
-def _step(weights: Any, state: Any, batch: Batch, rate: Any) -> tuple[Any, Any]:
-    updates, state = _ADAM.update(jax.grad(_loss)(weights, batch), state)
-    return jax.tree.map(lambda weight, update: weight - rate * update, weights, updates), state
+def _optimiser(steps: int, peak_rate: float) -> optax.GradientTransformation:
+    """Adam, with a rate that rises, holds, and then falls."""
+    step = np.arange(1, steps + 1)
+    warm_up = step / min(steps / _WARM_UP_PARTS, _MAX_WARM_UP_STEPS)
+    decay = _DECAY_SLOPE * (_DECAY_END - step / steps)
+    rates = (peak_rate * np.minimum(warm_up, decay).clip(max=1)).astype(np.float32)
+    return optax.chain(
+        optax.clip_by_global_norm(_MAX_GRADIENT_NORM),
+        optax.adam(lambda count: jnp.asarray(rates)[count], b2=_ADAM_BETA_2),
+    )

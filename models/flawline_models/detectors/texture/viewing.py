@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from flawline_models.core.allocator import reuse_large_buffers
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.detector import BandStatus
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.detectors.texture.channels import Evidence, gather, respond
-from flawline_models.detectors.texture.network import Network
+from flawline_models.detectors.texture.network import TextureNetwork
 from flawline_models.detectors.texture.normal import BAND_CELLS
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, Limits, Planes, make_planes
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import Flags, Material, MaterialMask
+from flawline_models.material.mask import Material, MaterialMask
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Viewer:
         return View(mask, planes, planes.inside[mask.core.start * BAND_CELLS :][: len(seen)] & seen)
 
 
-def weigh(planes: Planes, network: Network, taught: Mapping[str, Floats]) -> Iterator[Evidence]:
+def weigh(planes: Planes, network: TextureNetwork, taught: Mapping[str, Floats]) -> Iterator[Evidence]:
     """All the evidence on a strip."""
     yield from gather(planes, respond(planes, taught), taught)
     logits = network.logits(planes) - taught["usual_logit"]

@@ -15,7 +15,7 @@ from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_models.core.strips import Strip
 from flawline_models.detectors.texture import training
 from flawline_models.detectors.texture.detector import Article
-from flawline_models.detectors.texture.network import Network, to_onnx
+from flawline_models.detectors.texture.network import TextureNetwork, to_onnx
 from flawline_models.detectors.texture.planes import MARGIN
 from flawline_models.detectors.texture.pretraining import made_up_material
 from flawline_models.detectors.texture.viewing import Viewer
@@ -237,20 +237,20 @@ def test_the_exported_network_is_the_trained_one():
     expected = np.asarray(training.logits(weights, planes.detail[None]))[
         0, MARGIN // 4 : -MARGIN // 4, MARGIN // 4 : -MARGIN // 4
     ]
-    np.testing.assert_allclose(Network(to_onnx(weights), "cpu").logits(planes), expected, atol=1e-3)
+    np.testing.assert_allclose(TextureNetwork(to_onnx(weights), "cpu").logits(planes), expected, atol=1e-3)
 
 
 def test_the_fixed_shape_of_a_gpu_is_warm_and_gives_the_same_logits(monkeypatch):
     shapes, run = [], onnxruntime.InferenceSession.run
     graph = model("colour").data.graphs["network"]
     views = [planes_of(web("colour", width_px=width).lines(0, lines)) for lines, width in ((700, 5000), (40, 300))]
-    expected = [Network(graph, "cpu").logits(planes) for planes in views]
+    expected = [TextureNetwork(graph, "cpu").logits(planes) for planes in views]
     monkeypatch.setattr(
         onnxruntime.InferenceSession,
         "run",
         lambda self, names, feed: shapes.append(feed["detail"].shape) or run(self, names, feed),
     )
-    fixed = Network(graph, "cpu", fixed_shape=True)
+    fixed = TextureNetwork(graph, "cpu", fixed_shape=True)
     assert len(shapes) == 1
     for planes, logits in zip(views, expected, strict=True):
         np.testing.assert_allclose(fixed.logits(planes), logits, atol=1e-4)
