@@ -19,22 +19,13 @@ from benchmarks.peers import padim_mpx_s
 from flawline_drivers.camera.base import Frame
 from flawline_drivers.camera.recording import Recorder
 from flawline_drivers.camera.settings import ReplaySettings
+from flawline_drivers.plc.base import Fault
+from flawline_models.evaluation.timing import QUIET, detector_mpx_s
 from flawline_models.images import find_images, read_images
-from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector
 from flawline_models.model_file import read_model
 from tests.service.line.plc_scan import PlcScan
 from tests.service.running import RunningLine
-
-
-def detector_mpx_s(model: Path, pictures: list) -> float:
-    inspector, pixels = Inspector([load_detector(read_model(model))]), 0
-    began_s = time.thread_time()
-    while time.thread_time() - began_s < 2:
-        for picture in pictures:
-            inspector.inspect(picture)
-            pixels += picture.shape[0] * picture.shape[1]
-    return pixels / (time.thread_time() - began_s) / 1e6
 
 
 def pss_mb(line: RunningLine) -> float:
@@ -58,7 +49,7 @@ def run(folder: Path, model: Path, source: Path, pictures: list, rate_hz: float,
         first = line.wait_for(lambda now: now.position_mm)
         start_s, before, spent, memory_mb = time.monotonic() - began_s, cpu_s(line), Counter(), 0.0
         with suppress(psutil.Error):
-            while (now := line.snapshot()) and now.fault != "service":
+            while (now := line.snapshot()) and now.fault is not Fault.SERVICE:
                 memory_mb, spent = max(memory_mb, pss_mb(line)), cpu_s(line) - before
                 pixels = (now.position_mm - first.position_mm) / 0.2 * pictures[0].shape[1]
                 time.sleep(2)
@@ -87,7 +78,8 @@ def main() -> None:
     parser.add_argument("--endless", action="store_true")
     options = parser.parse_args()
     pictures = read_images(find_images(options.pictures))
-    alone, peer = detector_mpx_s(options.model, pictures), options.padim and padim_mpx_s(options.padim)
+    alone = detector_mpx_s(load_detector(read_model(options.model), QUIET), pictures[0], pictures[0].shape[1])
+    peer = options.padim and padim_mpx_s(options.padim)
     print(f"The detector alone, one core: {alone:.0f} MPx/s." + (f" PaDiM: {peer:.2f} MPx/s." if peer else ""))
     for rate_hz in options.rates:
         with tempfile.TemporaryDirectory() as name:

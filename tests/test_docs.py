@@ -26,9 +26,12 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_config_key_is_in_the_manual():
-    words = set(re.findall(r"\w+", " ".join(page.read_text("utf-8") for page in PAGES)))
+    """A key counts where it is set in a TOML example, or stands alone in a code span."""
+    text = "\n".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    examples = "\n".join(re.findall(r"```toml\n(.*?)```", text, re.DOTALL))
+    shown = {*re.findall(r"`(?:\w+\.)*(\w+)(?: = [^`]*)?`", text), *re.findall(r"(\w+) = ", examples)}
     tables = LineConfig.model_json_schema()["$defs"].values()
-    assert {key for table in tables for key in table.get("properties", ())} <= words
+    assert not {key for table in tables for key in table.get("properties", ())} - shown
 
 
 def test_the_config_pages_examples_are_valid_and_show_the_default_rules():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +28,22 @@ class Box:
     label: str
 
 
+class PictureStatus(StrEnum):
+    """That a picture was judged, or why most of it was not."""
+
+    OK = "ok"
+    NO_MATERIAL = "no material"
+    DARK = "dark"
+    SATURATED = "saturated"
+    WRONG_ARTICLE = "wrong article"
+    TOO_SMALL = f"too small: under {MIN_SIDE_PX} px"
+    TOO_WIDE = f"wider than {MAX_WIDTH_PX} px"
+    UNREADABLE = "unreadable"
+
+
 @dataclass(frozen=True)
 class Inspection:
-    status: str
-    """"ok", or why most of the picture was not judged."""
+    status: PictureStatus
     inspected_share: float
     """The share of the lines that were judged."""
     defects: list[Box]
@@ -56,7 +69,7 @@ class Inspector:
         findings = sorted(merged.findings, key=lambda found: (found.y // BAND_LINES, found.x, found.y))
         return replace(merged, findings=self._named(findings, strip))
 
-    def leaders(self, findings: Sequence[Finding]) -> list[Finding]:
+    def strongest_findings(self, findings: Sequence[Finding]) -> list[Finding]:
         """The strongest finding of each defect's part in one strip. A whole defect's strongest is always among them."""
         if not any(finding.score >= 1 for finding in findings):
             return []
@@ -69,7 +82,7 @@ class Inspector:
         """Judge a picture as the line would judge that piece of web."""
         height, width = pixels.shape[:2]
         if min(height, width) < MIN_SIDE_PX or width > MAX_WIDTH_PX:
-            status = f"too small: under {MIN_SIDE_PX} px" if width <= MAX_WIDTH_PX else f"wider than {MAX_WIDTH_PX} px"
+            status = PictureStatus.TOO_SMALL if width <= MAX_WIDTH_PX else PictureStatus.TOO_WIDE
             return Inspection(status, 0.0, [], np.full((1, 1), np.nan, np.float32))
         cutter, stitcher = StripCutter(self.context_lines, strip_lines), Stitcher[Finding](self.join_px)
         groups, maps, band_statuses = [], [], []
@@ -88,7 +101,10 @@ class Inspector:
             if g.strongest.score >= 1 and g.strongest.name != GOOD
         ]
         return Inspection(
-            BandStatus(int(lines.argmax())).reason, float(lines[BandStatus.OK] / height), defects, np.concatenate(maps)
+            PictureStatus[BandStatus(int(lines.argmax())).name],
+            float(lines[BandStatus.OK] / height),
+            defects,
+            np.concatenate(maps),
         )
 
     def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
@@ -96,12 +112,15 @@ class Inspector:
         if self._classifier is None:
             return findings
         names = {}
-        for leader in self.leaders(findings):
-            row = int(leader.peak_y) - strip.first_line + strip.above
-            crop = cut_crop(strip.pixels, int(leader.peak_x), row, self._classifier.crop_px)
-            label = self._classifier.classify(crop).label
-            names[leader] = "" if label == UNKNOWN or (label == GOOD and not self._good_removes) else label
+        for strongest in self.strongest_findings(findings):
+            label = self._classifier.classify(crop_at_peak(strip, strongest, self._classifier.crop_px)).label
+            names[strongest] = "" if label == UNKNOWN or (label == GOOD and not self._good_removes) else label
         return [replace(finding, name=names[finding]) if finding in names else finding for finding in findings]
+
+
+def crop_at_peak(strip: Strip, finding: Finding, side_px: int) -> Pixels:
+    row = int(finding.peak_y) - strip.first_line + strip.above
+    return cut_crop(strip.pixels, int(finding.peak_x), row, side_px)
 
 
 def _merge(verdicts: list[Verdict], strip: Strip) -> Verdict:

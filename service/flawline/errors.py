@@ -1,5 +1,7 @@
 """Errors that end a command with one message and no traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from flawline_drivers.errors import DeviceError, SetupError
@@ -10,7 +12,20 @@ class LineError(Exception):
     """A config, data folder or request that cannot work. The message names the file, the key and the remedy."""
 
 
+class ConfigError(LineError):
+    """The saved config or one of its models cannot run. The message starts with the config's path."""
+
+
 USER_ERRORS = (LineError, InputError, DeviceError)
+
+
+@contextmanager
+def config_table(table: str) -> Iterator[None]:
+    """Put the table's name before the key in a driver's error about its settings."""
+    try:
+        yield
+    except SetupError as error:
+        raise SetupError(f"{table}.{error.key}", error.message) from error
 
 
 def already_running(data_dir: Path) -> LineError:

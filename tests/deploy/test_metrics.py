@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from flawline.config import LineConfig
 from flawline.hmi import metrics
-from flawline.ipc.client import LineSilent
+from flawline.ipc.client import LineUnreachable
 from flawline.ipc.messages import Snapshot
 from flawline_drivers.plc.base import Fault
 
@@ -18,7 +18,7 @@ def snapshot(**fields):
     blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if "plan" not in field.name}
     shadow = dict.fromkeys(("lines", "agreed", "live", "shadow"), 0)
     usual = {"fault": "none", "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
-    return Snapshot(**blank | usual | {"plan": None, "shadow_plan": None} | fields)
+    return Snapshot(**blank | usual | {"plan": None, "shadow_model_set": None} | fields)
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def scrape(tmp_path, monkeypatch):
 
     def ask(*_, **__):
         if now.line is None:
-            raise LineSilent
+            raise LineUnreachable
         return now.line
 
     def scrape(line, roll=None):

@@ -48,8 +48,8 @@ def slowly(condition, limit_s=90):
     return wait_until(lambda: condition() or time.sleep(1), limit_s)
 
 
-def prometheus(route, **params):
-    answer = web.get(f"http://127.0.0.1:9090/api/v1/{route}", params=params).json()
+def prometheus(line_address, **params):
+    answer = web.get(f"http://127.0.0.1:9090/api/v1/{line_address}", params=params).json()
     assert answer["status"] == "success", answer
     return answer["data"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from flawline.config.tables import Storage
+from flawline.config.tables import StorageSettings
 from flawline.store.database import FILE_NAME, open_database
 from flawline.store.writer import Store
 from flawline_drivers.camera.settings import ReplaySettings
@@ -34,8 +34,8 @@ def test_a_model_still_gives_its_reference_result(path):
 @stored(FILE_NAME)
 def test_a_database_keeps_its_roll_and_the_line_can_go_on(path, tmp_path):
     shutil.copy(path, tmp_path)
-    with closing(Store(tmp_path, Storage(min_free_gb=0))) as store:
-        assert store.state.next_id("defect") == 4
+    with closing(Store(tmp_path, StorageSettings(min_free_gb=0))) as store:
+        assert store.state_at_start.last_ids["defect"] == 3
         assert [defect.label for defect in store.recent_defects] == ["hole", "spot", "hole"]
     with closing(open_database(tmp_path)) as database:
         totals = "(SELECT sum(lines) FROM stretches), (SELECT count(*) FROM pictures), length_mm"

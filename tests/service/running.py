@@ -12,7 +12,8 @@ from functools import cache
 import psutil
 
 from flawline.config import load_config
-from flawline.ipc.client import LineSilent, ask
+from flawline.config.writing import inline_table
+from flawline.ipc.client import LineUnreachable, ask
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_models.loading import teach
@@ -46,12 +47,10 @@ def quick_model():
     return file.read_bytes()
 
 
-def toml_value(value):
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {toml_value(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(toml_value, value)) + "]"
-    return json.dumps(value, default=str, ensure_ascii=False)
+def toml_text(tables):
+    """One line for each table that has keys."""
+    plain = json.loads(json.dumps(tables, default=str))
+    return "".join(f"{key} = {table.as_string()}\n" for key, table in inline_table(plain).items() if table)
 
 
 def wait_until(condition, limit_s=90, what="the condition"):
@@ -93,7 +92,7 @@ class RunningLine:
         self.config = load_config(self.path)
 
     def save(self):
-        self.path.write_text("".join(f"{key} = {toml_value(v)}\n" for key, v in self.tables.items() if v), "utf-8")
+        self.path.write_text(toml_text(self.tables), "utf-8")
 
     def command(self, *words):
         """Run `flawline WORDS...` in the line's folder, to its end."""
@@ -115,7 +114,7 @@ class RunningLine:
         self.process.wait()
 
     def snapshot(self):
-        with suppress(LineSilent):
+        with suppress(LineUnreachable):
             return ask(self.config, timeout_s=0.5)
 
     def wait_for(self, condition, limit_s=90):

@@ -17,12 +17,13 @@ from flawline.quality.assessment import Assessment
 from flawline.quality.hides import HideFinder
 from flawline.quality.points import DEFECT
 from flawline.quality.rolls import read_roll, reading
+from flawline.reasons import Reason
 from flawline.store.database import open_database
-from flawline.store.records import INSPECTED, Defect, Hide, Roll, Stretch
+from flawline.store.records import Defect, Hide, Roll, Stretch
 from flawline_models.core.shapes import SHAPES
 from flawline_models.images import encode_image
 from tests.needs import free_port
-from tests.service.running import toml_value
+from tests.service.running import toml_text
 
 STARTED_AT = 1_800_000_000.0
 
@@ -67,7 +68,7 @@ class Mill:
 
     def save(self, **tables):
         tables = {"line": {"name": "loom-7"}, "cameras": [{"driver": "simulated"}], **tables}
-        self.path.write_text("".join(f"{key} = {toml_value(value)}\n" for key, value in tables.items()), "utf-8")
+        self.path.write_text(toml_text(tables), "utf-8")
         self.config = load_config(self.path)
 
     def execute(self, sql, *rows):
@@ -91,7 +92,7 @@ class Mill:
         edges = [0, *(edge for gap in gaps for edge in gap), length_mm]
         stretches = [
             Stretch(next(self._ids), roll, "main", start, end - start, round((end - start) * 5), reason)
-            for start, end, reason in zip(edges, edges[1:], [INSPECTED, "overload"] * len(edges), strict=False)
+            for start, end, reason in zip(edges, edges[1:], [Reason.INSPECTED, "overload"] * len(edges), strict=False)
         ]
         self.store([Roll(roll, name or f"R-{roll}", article, at, 0.0, length_mm, width_mm, ended_at), *stretches])
         ids = self.add_defects(roll, defects, article=article)

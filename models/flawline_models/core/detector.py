@@ -19,10 +19,6 @@ class BandStatus(IntEnum):
     SATURATED = 3
     WRONG_ARTICLE = 4
 
-    @property
-    def reason(self) -> str:
-        return self.name.lower().replace("_", " ")
-
 
 @dataclass(frozen=True, slots=True)
 class Finding:

@@ -11,7 +11,7 @@ from flawline_models.evaluation.scoring import PictureScore, ScoringOptions, sco
 from flawline_models.evaluation.sets import Case
 from flawline_models.examples import check_pixels
 from flawline_models.images import read_image
-from flawline_models.inspector import Inspector
+from flawline_models.inspector import Inspector, PictureStatus
 from flawline_models.method import Progress, no_progress
 from flawline_models.naming import classify_picture
 
@@ -19,7 +19,7 @@ from flawline_models.naming import classify_picture
 @dataclass(frozen=True, slots=True)
 class PictureResult:
     case: Case
-    status: str
+    status: PictureStatus
     marks: PictureScore
 
 

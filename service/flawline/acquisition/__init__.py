@@ -1,1 +1,1 @@
-"""The acquisition process: one for each camera. It cuts strips, and keeps each until its outcome is booked."""
+"""The acquisition process: one for each camera. It cuts strips, and keeps each until its outcome is recorded."""

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from flawline.ipc.messages import Layout, Outcome, StripHeader, StripResult
+from flawline.ipc.messages import STRIPS_PER_WORKER, Outcome, PixelLayout, StripHeader, StripResult
+from flawline.reasons import Reason
 from flawline_models.core.strips import Strip
 
 MAX_BYTES = 256 << 20
 MAX_DELAY_S = 5.0
 """Past either limit the oldest strips are given up, so that neither memory nor delay grows."""
-PER_WORKER = 2
-"""One strip being judged, and one on its way."""
 ANSWER_S = 60.0
-POISON_DEATHS = 2
-POISON_WAIT_S = 3.0
+MAX_FAILED_WORKERS = 2
+FAILED_WAIT_S = 3.0
 """A strip that two workers fell silent on is given to no third. If they were only slow, their verdicts still count."""
 RESEND_S = 0.5
 
@@ -26,7 +25,7 @@ class _Job:
     outcome: Outcome
     strip: Strip | None = None
     """None once the outcome is known."""
-    plan: str = ""
+    model_set: str = ""
     worker: str | None = None
     since_s: float = 0.0
     """When a worker took it, or last failed it."""
@@ -54,26 +53,25 @@ class Backlog:
     def delay_s(self, now_s: float) -> float:
         return now_s - next(iter(self._open.values())).outcome.captured_s if self._open else 0.0
 
-    def add_strip(self, strip: Strip, final_lines: int, plan: str, captured_s: float, *, break_after: bool) -> None:
+    def add_strip(
+        self, strip: Strip, final_lines: int, model_set: str, captured_s: float, *, break_after: bool
+    ) -> None:
         sequence = self.acked + len(self._jobs)
         outcome = Outcome(self._camera, self._session, sequence, final_lines, strip.first_line, break_after, captured_s)
-        self._jobs.append(job := _Job(outcome, strip, plan))
+        self._jobs.append(job := _Job(outcome, strip, model_set))
         self._open[f"{self._session} {sequence}"] = job
         self._bytes += strip.pixels.nbytes
 
-    def add_gap(self, lines: int, reason: str, now_s: float) -> None:
+    def add_gap(self, lines: int, reason: Reason, now_s: float) -> None:
         sequence = self.acked + len(self._jobs)
-        self._jobs.append(_Job(Outcome(self._camera, self._session, sequence, lines, 0, True, now_s, reason=reason)))
+        self._jobs.append(_Job(Outcome(self._camera, self._session, sequence, lines, 0, True, now_s, reason)))
 
-    def answer(self, verdict: StripResult) -> None:
-        """Take the first verdict on a strip, from whichever worker."""
-        if job := self._open.get(verdict.job):
+    def answer(self, result: StripResult) -> None:
+        """Take the first result for a strip, from whichever worker."""
+        if job := self._open.get(result.job):
             assert job.strip is not None
-            if verdict.error or len(verdict.band_status) != job.strip.bands:
-                self._settle(verdict.job, "detector error")
-            else:
-                job.outcome = replace(job.outcome, verdict=verdict)
-                self._settle(verdict.job, "")
+            is_whole = result.verdict is not None and result.verdict.band_status.shape == (job.strip.bands,)
+            self._settle(result.job, result if is_whole else Reason.DETECTOR_ERROR)
 
     def recall(self, workers: Mapping[str, Sequence[str]], now_s: float) -> None:
         """Take back the strips of workers that are gone or stuck. The first that each had is the suspect."""
@@ -84,30 +82,32 @@ class Backlog:
                     blamed.add(job.worker)
                     job.failed.add(job.worker)
                 job.worker, job.since_s = None, now_s
-            elif len(job.failed) >= POISON_DEATHS and now_s - job.since_s > POISON_WAIT_S:
-                self._settle(name, "dead worker")
+            elif len(job.failed) >= MAX_FAILED_WORKERS and now_s - job.since_s > FAILED_WAIT_S:
+                self._settle(name, Reason.DEAD_WORKER)
 
     def shed(self, now_s: float, *, have_workers: bool) -> None:
         for name, job in list(self._open.items()):
             if self._bytes <= MAX_BYTES and now_s - job.outcome.captured_s <= MAX_DELAY_S:
                 return
             if job.worker is None:
-                self._settle(name, "overload" if have_workers and not job.failed else "dead worker")
+                self._settle(name, Reason.OVERLOAD if have_workers and not job.failed else Reason.DEAD_WORKER)
 
     def assign(
         self, workers: Mapping[str, Sequence[str]], send: Callable[[str, StripHeader, Strip], bool], now_s: float
     ) -> None:
-        """Hand the oldest waiting strips to the least busy workers that have their plan."""
+        """Hand the oldest waiting strips to the least busy workers that have their model set."""
         load = Counter(job.worker for job in self._open.values())
         for name, job in self._open.items():
-            free = sorted((worker for worker in workers if load[worker] < PER_WORKER), key=load.__getitem__)
+            free = sorted((worker for worker in workers if load[worker] < STRIPS_PER_WORKER), key=load.__getitem__)
             if not free:
                 return
-            if job.worker or len(job.failed) >= POISON_DEATHS or (strip := job.strip) is None:
+            if job.worker or len(job.failed) >= MAX_FAILED_WORKERS or (strip := job.strip) is None:
                 continue
-            header = StripHeader(name, job.plan, Layout.of(strip.pixels), strip.above, strip.lines, strip.first_line)
+            header = StripHeader(
+                name, job.model_set, PixelLayout.of(strip.pixels), strip.above, strip.lines, strip.first_line
+            )
             for worker in free:
-                if job.plan in workers[worker] and send(worker, header, strip):
+                if job.model_set in workers[worker] and send(worker, header, strip):
                     job.worker, job.since_s = worker, now_s
                     load[worker] += 1
                     break
@@ -126,10 +126,9 @@ class Backlog:
             self.acked += 1
             self._sent, self._progress_s = max(0, self._sent - 1), now_s
 
-    def _settle(self, name: str, reason: str) -> None:
+    def _settle(self, name: str, result: StripResult | Reason) -> None:
         job = self._open.pop(name)
         assert job.strip is not None
         self._bytes -= job.strip.pixels.nbytes
         job.strip = None
-        if reason:
-            job.outcome = replace(job.outcome, reason=reason)
+        job.outcome = replace(job.outcome, result=result)

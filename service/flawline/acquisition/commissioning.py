@@ -5,35 +5,35 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from flawline.acquisition.devices import Station, camera_index, open_station
+from flawline.acquisition.devices import CameraStation, camera_index, open_station
 from flawline.config import LineConfig
 from flawline.errors import LineError
 from flawline.ipc.client import is_running
-from flawline.ipc.frame_tap import Piece, Tap, tap
+from flawline.ipc.frame_tap import FrameTap, WebSection, open_tap
 from flawline_drivers.camera.base import Frame, LossReason, Lost
 
 
 @contextmanager
-def watched_station(
+def open_or_tap_camera(
     config: LineConfig, camera: str | None, article: str | None = None, *, raw: bool = False
-) -> Iterator[Station]:
+) -> Iterator[CameraStation]:
     """Under the article's light, and with no flat field if `raw`. A running line can give neither."""
     index = camera_index(config, camera)
     if raw or article is not None:
         need_stopped_line(config)
     elif is_running(config):
-        with tap(config, index) as frames:
-            yield Station(config.cameras[index], _TappedCamera(frames, config.cameras[index].mm_per_line), None)
+        with open_tap(config, index) as frames:
+            yield CameraStation(config.cameras[index], _TappedCamera(frames, config.cameras[index].mm_per_line), None)
         return
     if raw:
         cameras = tuple(settings.model_copy(update={"flat_field": None}) for settings in config.cameras)
         config = config.model_copy(update={"cameras": cameras})
-    with lit_station(config, camera, _article_light(config, article)) as station:
+    with open_lit_camera(config, camera, _article_light(config, article)) as station:
         yield station
 
 
 @contextmanager
-def lit_station(config: LineConfig, camera: str | None, levels: Mapping[str, float]) -> Iterator[Station]:
+def open_lit_camera(config: LineConfig, camera: str | None, levels: Mapping[str, float]) -> Iterator[CameraStation]:
     """Under the light that the running line would give for these levels, or not at all."""
     with open_station(config, camera, levels=levels) as station:
         if station.rig:
@@ -59,18 +59,18 @@ class _TappedCamera:
 
     waits = False
 
-    def __init__(self, frames: Tap, pitch_mm: float) -> None:
+    def __init__(self, frames: FrameTap, pitch_mm: float) -> None:
         self._frames, self._pitch_mm = frames, pitch_mm
-        self._held: Piece | None = None
+        self._held: WebSection | None = None
         self._events: deque[Frame | Lost] = deque()
 
     def read(self, timeout_s: float) -> Frame | Lost | None:
-        if not self._events and (piece := self._frames.read(timeout_s)):
+        if not self._events and (section := self._frames.read(timeout_s)):
             if held := self._held:
-                self._events.append(Frame(held.pixels, time.monotonic(), break_after=not piece.continues))
-                if (missed := round((piece.position_mm - held.position_mm) / self._pitch_mm) - len(held.pixels)) > 0:
+                self._events.append(Frame(held.pixels, time.monotonic(), break_after=not section.continues))
+                if (missed := round((section.position_mm - held.position_mm) / self._pitch_mm) - len(held.pixels)) > 0:
                     self._events.append(Lost(missed, LossReason.LOST_FRAME))
-            self._held = piece
+            self._held = section
         return self._events.popleft() if self._events else None
 
     def set_speed(self, speed_mm_s: float) -> None:

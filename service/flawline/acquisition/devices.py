@@ -5,16 +5,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from flawline.config import LineConfig
-from flawline.errors import LineError
+from flawline.errors import LineError, config_table
 from flawline_drivers.camera import CameraSettings, open_camera
 from flawline_drivers.camera.base import Camera, CameraContext
-from flawline_drivers.errors import SetupError
 from flawline_drivers.lighting import LightRig
 from flawline_models.images import find_images, read_image
 
 
 @dataclass(frozen=True)
-class Station:
+class CameraStation:
     settings: CameraSettings
     camera: Camera
     rig: LightRig | None
@@ -35,7 +34,7 @@ def open_station(
     *,
     levels: Mapping[str, float] | None = None,
     resume_line: int = 0,
-) -> Iterator[Station]:
+) -> Iterator[CameraStation]:
     """The light is set to `levels`, or to the first article's. A silent controller shows at the rig's `maintain`."""
     index = camera_index(config, camera_name)
     settings, rig = config.cameras[index], None
@@ -45,21 +44,12 @@ def open_station(
             rig = stack.enter_context(closing(LightRig(light, memory)))
             article = config.catalogue[config.first_article] if config.catalogue else config.inspection
             set_light(rig, article.light if levels is None else levels)
-        with keyed(f"cameras[{index}]"):
+        with config_table(f"cameras[{index}]"):
             lamps = rig.lamps if rig and rig.settings.driver == "simulated" else None
             camera = open_camera(settings, CameraContext(find_images, read_image, lamps, resume_line))
-        yield Station(settings, stack.enter_context(closing(camera)), rig)
+        yield CameraStation(settings, stack.enter_context(closing(camera)), rig)
 
 
 def set_light(rig: LightRig, levels: Mapping[str, float]) -> None:
     """An article's levels cover all the line's lights; each takes those of its own segments."""
     rig.set_levels({segment.name: levels[segment.name] for segment in rig.settings.segments if segment.name in levels})
-
-
-@contextmanager
-def keyed(table: str) -> Iterator[None]:
-    """Give a driver's complaint about its settings the whole key."""
-    try:
-        yield
-    except SetupError as error:
-        raise SetupError(f"{table}.{error.key}", error.message) from error

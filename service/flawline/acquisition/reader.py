@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 
-from flawline.acquisition.devices import Station, open_station, set_light
+from flawline.acquisition.devices import CameraStation, open_station, set_light
 from flawline.config import LineConfig
 from flawline_drivers.camera.base import End, Frame, Lost
 from flawline_drivers.errors import DeviceError
@@ -17,12 +17,12 @@ LIGHT_S = 1.0
 MAX_EVENTS = 64
 
 
-class Reader:
+class CameraReader:
     """Opens the camera at once, and reads from `go` on. Its events end with an End or an exception."""
 
     def __init__(self, config: LineConfig, camera: str, levels: dict[str, float], resume_line: int) -> None:
         self.events: deque[Frame | Lost | End | Exception] = deque()
-        self.bell = os.eventfd(0, os.EFD_NONBLOCK)
+        self.wakeup_fd = os.eventfd(0, os.EFD_NONBLOCK)
         """Readable when there are events."""
         self.go, self.wanted = threading.Event(), threading.Event()
         self.is_open = False
@@ -56,7 +56,7 @@ class Reader:
         try:
             with open_station(config, camera, levels=self.levels, resume_line=resume_line) as station:
                 if station.rig:
-                    threading.Thread(target=self._tend_light, args=(station.rig,), daemon=True).start()
+                    threading.Thread(target=self._maintain_light, args=(station.rig,), daemon=True).start()
                 self.waits, self.is_open, self._deadline_s = station.camera.waits, True, None
                 self.go.wait()
                 try:
@@ -66,7 +66,7 @@ class Reader:
         except Exception as error:
             self._put(error)
 
-    def _read(self, station: Station) -> None:
+    def _read(self, station: CameraStation) -> None:
         speed_mm_s = None
         while not self._stopping:
             if len(self.events) > (1 if self.waits else MAX_EVENTS):
@@ -89,14 +89,14 @@ class Reader:
                 station.rig.observe(event.pixels)
         self._put(End())
 
-    def _tend_light(self, rig: LightRig) -> None:
-        levels, tended_s = self.levels, -LIGHT_S
+    def _maintain_light(self, rig: LightRig) -> None:
+        levels, maintained_s = self.levels, -LIGHT_S
         while not self._stopping:
             if self.levels != levels:
                 set_light(rig, levels := self.levels)
-            if time.monotonic() - tended_s >= LIGHT_S:
+            if time.monotonic() - maintained_s >= LIGHT_S:
                 try:
-                    rig.maintain(tended_s := time.monotonic())
+                    rig.maintain(maintained_s := time.monotonic())
                     self.light_fault, self.light_gain = "", rig.gain
                 except DeviceError as error:
                     self.light_fault = str(error)
@@ -105,4 +105,4 @@ class Reader:
     def _put(self, event: Frame | Lost | End | Exception) -> None:
         self._deadline_s = None
         self.events.append(event)
-        os.eventfd_write(self.bell, 1)
+        os.eventfd_write(self.wakeup_fd, 1)

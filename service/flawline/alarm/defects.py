@@ -1,120 +1,108 @@
-"""What happens to a defect once it is known: its record, its box for the PLC, and the rules."""
+"""Recording defects, and noting which of them the PLC and the subscribers are yet to hear of."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from flawline.alarm.ledger import Ledger
-from flawline.alarm.rules import Rulebook
-from flawline.alarm.signals import Signals
-from flawline.alarm.tracker import Sighting, Track, Tracker
-from flawline.config.articles import Article
-from flawline.store.records import Defect, State, Totals
-from flawline_drivers.plc.base import DefectBox
+from flawline.alarm.pending import PendingRecords
+from flawline.alarm.rolls import RollRecorder
+from flawline.alarm.tracker import Group, Tracked, WebFinding
+from flawline.store.records import LANE_MM, Defect, DefectState, State, Totals
 from flawline_models.core.shapes import SHAPES
 from flawline_models.core.strips import Pixels
 
-LANE_MM = 100
+UNSETTLED: tuple[DefectState, ...] = ("open", "provisional")
 
 
 @dataclass
-class News:
-    """What the process is to tell the world, once the journal has it."""
+class DefectUpdates:
+    """What the process is to pass on, once the journal has it."""
 
-    boxes: list[Defect] = field(default_factory=list)
-    """Defects that are new to the PLC."""
-    changes: list[Defect] = field(default_factory=list)
+    for_plc: list[Defect] = field(default_factory=list)
+    """Defects that the PLC has not had."""
+    for_subscribers: list[Defect] = field(default_factory=list)
     """Defects that are new, or in a new state."""
     pictures: dict[int, Pixels] = field(default_factory=dict)
 
 
-class DefectDesk:
+class DefectRecorder:
     def __init__(
-        self, state: State, totals: Totals, ledger: Ledger, signals: Signals, pixel_mm: tuple[float, float]
+        self, state: State, totals: Totals, pixel_mm: tuple[float, float], rolls: RollRecorder, records: PendingRecords
     ) -> None:
-        self.tracker = Tracker(pixel_mm, lambda: state.next_id("defect"))
-        self.news = News()
-        self._state, self._totals, self._ledger, self._signals = state, totals, ledger, signals
-        self._rulebook = Rulebook(())
+        self.roll_count, self.boxes_taken = state.roll_defects, state.boxes_taken
+        self.label_counts, self.lane_counts = Counter(totals.defects), Counter(totals.lanes)
+        self._pixel_mm, self._rolls, self._records = pixel_mm, rolls, records
+        self._updates = DefectUpdates()
         self._unsettled: dict[int, Defect] = {}
 
-    def use(self, article: Article, join_px: tuple[int, int]) -> None:
-        self.tracker.min_size_mm, self.tracker.stitcher.join_px = article.min_defect_mm, join_px
-        if article.rules != self._rulebook.rules:
-            self._rulebook = Rulebook(article.rules or ())
+    def queue_untaken(self, stored: Iterable[Defect]) -> None:
+        """Give the PLC again those of the present roll that it had not taken from an earlier process."""
+        if self._rolls.is_open:
+            roll_id = self._rolls.present.id
+            self._updates.for_plc += [
+                each for each in stored if each.roll_id == roll_id and each.box > self.boxes_taken
+            ]
 
-    def restore(self, defects: list[Defect]) -> None:
-        """Take up the unsettled defects of an earlier process. Rules that they had met do not act again."""
-        starts_mm = {roll.id: roll.start_mm for roll in self._state.rolls}
-        tracks = []
-        for defect in defects:
-            if defect.state in ("open", "provisional") and defect.roll_id in starts_mm:
-                left, top = defect.across_mm, starts_mm[defect.roll_id] + defect.along_mm
-                look, name = (defect.label, "") if defect.label in SHAPES else ("", defect.label)
-                box = (left, top, defect.width_mm, defect.length_mm)
-                sighting = Sighting(*box, defect.score, 0, 0, look, name, defect.camera, defect.model)
-                tracks.append(
-                    Track(defect.id, defect.state, left, top, left + box[2], top + box[3], defect.label, sighting)
-                )
-                self._rulebook.apply(tracks[-1])
-                self._unsettled[defect.id] = defect
-        self.tracker.restore(tracks)
+    def restore(self, defect: Defect, roll_start_mm: float) -> WebFinding:
+        """Take up a defect that an earlier process left unsettled. Gives it as one finding, for the tracker."""
+        self._unsettled[defect.id] = defect
+        look, name = (defect.label, "") if defect.label in SHAPES else ("", defect.label)
+        box = (defect.across_mm, roll_start_mm + defect.along_mm, defect.width_mm, defect.length_mm)
+        return WebFinding(*box, defect.score, 0, 0, look, name, defect.camera, defect.model)
 
-    def settle(self, horizon_mm: float, now_s: float, wall_s: float) -> None:
-        for track in self.tracker.settle(horizon_mm):
-            defect = self._record(track, wall_s)
-            for rule in self._rulebook.apply(track):
-                if rule.action == "warn":
-                    self._signals.warn(now_s)
-                elif rule.action == "mark":
-                    self._signals.mark_at(track.top + rule.distance_mm)
-                elif self._signals.stop(reason := _stop_reason(defect, rule.count, rule.within_m)):
-                    self._ledger.log("stop", reason, wall_s)
+    def record(self, tracked: Tracked, article: str, wall_s: float) -> list[tuple[Defect, float]]:
+        """Gives those that are new or have changed, each with the position at which its roll starts."""
+        changed = []
+        for number, (state, group) in tracked.items():
+            old, roll = self._unsettled.pop(number, None), self._rolls.at(group.top)
+            defect = Defect(
+                id=number,
+                roll_id=roll.id,
+                camera=group.strongest.camera,
+                across_mm=round(group.left, 3),
+                along_mm=round(max(0.0, group.top - roll.start_mm), 3),
+                width_mm=round(group.right - group.left, 3),
+                length_mm=round(group.bottom - group.top, 3),
+                score=round(group.strongest.score, 3),
+                label=group.label(*self._pixel_mm),
+                state=state,
+                model=group.strongest.model,
+                article=old.article if old else article,
+                seen_at=old.seen_at if old else wall_s,
+                box=old.box if old else self._records.next_id("box"),
+            )
+            if state in UNSETTLED:
+                self._unsettled[number] = defect
+            if defect != old:
+                self._records.add(defect)
+                self._note_update(defect, old, group)
+                self._count(defect, is_new=old is None)
+                changed.append((defect, roll.start_mm))
+        return changed
 
-    def _record(self, track: Track, wall_s: float) -> Defect:
-        state, old = self._state, self._unsettled.pop(track.id, None)
-        roll = self._ledger.roll_at(track.top)
-        defect = Defect(
-            id=track.id,
-            roll_id=roll.id,
-            camera=track.strongest.camera,
-            across_mm=round(track.left, 3),
-            along_mm=round(max(0.0, track.top - roll.start_mm), 3),
-            width_mm=round(track.right - track.left, 3),
-            length_mm=round(track.bottom - track.top, 3),
-            score=round(track.strongest.score, 3),
-            label=track.label,
-            state=track.state,
-            model=track.strongest.model,
-            article=old.article if old else state.article,
-            seen_at=old.seen_at if old else wall_s,
-            box=old.box if old else state.next_id("box"),
-        )
-        self._ledger.keep(defect)
-        if defect.state in ("open", "provisional"):
-            self._unsettled[defect.id] = defect
+    def begin_roll(self) -> None:
+        self.roll_count = 0
+
+    def note_taken(self, box: int) -> None:
+        """The PLC has taken the boxes up to this one from its queue."""
+        self.boxes_taken = max(self.boxes_taken, box)
+
+    def take_updates(self) -> DefectUpdates:
+        updates, self._updates = self._updates, DefectUpdates()
+        return updates
+
+    def _note_update(self, defect: Defect, old: Defect | None, group: Group) -> None:
         if old is None:
-            self.news.boxes.append(defect)
+            self._updates.for_plc.append(defect)
         if old is None or old.state != defect.state:
-            self.news.changes.append(defect)
-        if track.strongest.picture is not None and (
-            old is None or (old.score, old.state) != (defect.score, defect.state)
-        ):
-            self.news.pictures[defect.id] = track.strongest.picture
-        if roll is self._ledger.roll:
-            state.roll_defects += (old is None) - (defect.state in ("withdrawn", "merged"))
+            self._updates.for_subscribers.append(defect)
+        picture = group.strongest.picture
+        if picture is not None and (old is None or (old.score, old.state) != (defect.score, defect.state)):
+            self._updates.pictures[defect.id] = picture
+
+    def _count(self, defect: Defect, *, is_new: bool) -> None:
+        if defect.roll_id == self._rolls.present.id:
+            self.roll_count += is_new - (defect.state in ("withdrawn", "merged"))
         if defect.state == "final":
-            lane = int((defect.across_mm + defect.width_mm / 2) // LANE_MM) * LANE_MM
-            self._totals.defects[defect.label] = self._totals.defects.get(defect.label, 0) + 1
-            self._totals.lanes[lane] = self._totals.lanes.get(lane, 0) + 1
-        return defect
-
-
-def plc_box(defect: Defect, classes: tuple[str, ...]) -> DefectBox:
-    """A class's number is its place in `classes`, from 1; any other class is 0."""
-    number = classes.index(defect.label) + 1 if defect.label in classes else 0
-    place = (defect.across_mm, defect.along_mm, defect.width_mm, defect.length_mm)
-    return DefectBox(defect.box, defect.id, *place, defect.score, number, defect.label)
-
-
-def _stop_reason(defect: Defect, count: int, within_m: float) -> str:
-    what = f"{defect.label} of {defect.width_mm:.0f} × {defect.length_mm:.0f} mm"
-    return f"{f'{count} defects within {within_m:g} m' if count > 1 else what} at {defect.along_mm / 1000:.2f} m"
+            self.label_counts[defect.label] += 1
+            self.lane_counts[int((defect.across_mm + defect.width_mm / 2) // LANE_MM) * LANE_MM] += 1

@@ -1,9 +1,12 @@
-"""Whether the web is really being judged and, if not, the first reason why."""
+"""Whether the web is really being judged and, if not, the most serious reason why."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from flawline.ipc.messages import CameraStatus
+from flawline.ipc.messages import CameraStatus, CameraView
+from flawline.reasons import Reason
 from flawline_drivers.plc.base import Fault
 
 SILENT_S = 1.5
@@ -12,78 +15,150 @@ LATE_S = 1.5
 HOLD_S = 2.0
 """Lines that were not inspected hold their fault this long, so that a slow PLC scan sees it."""
 NO_LINES_S = 2.0
-ENDING = "the inspection is ending"
+START_S = 10.0
+"""Cameras start together, unless one keeps the others waiting this long."""
 
 _FAULTS = {
-    "overload": Fault.OVERLOAD,
-    "lost frame": Fault.LOST_FRAMES,
-    "dead worker": Fault.NO_WORKER,
-    "detector error": Fault.NO_WORKER,
-    "dark": Fault.LIGHT,
-    "saturated": Fault.LIGHT,
-    "no material": Fault.NO_MATERIAL,
-    "wrong article": Fault.WRONG_ARTICLE,
+    Reason.OVERLOAD: Fault.OVERLOAD,
+    Reason.LOST_FRAME: Fault.LOST_FRAMES,
+    Reason.DEAD_WORKER: Fault.NO_WORKER,
+    Reason.DETECTOR_ERROR: Fault.NO_WORKER,
+    Reason.DARK: Fault.LIGHT,
+    Reason.SATURATED: Fault.LIGHT,
+    Reason.NO_MATERIAL: Fault.NO_MATERIAL,
+    Reason.WRONG_ARTICLE: Fault.WRONG_ARTICLE,
+    Reason.CAMERA_FAULT: Fault.CAMERA,
+    Reason.SERVICE_DOWN: Fault.CAMERA,
 }
-REASONS = (*_FAULTS, "camera fault", "service down")
-"""Why lines may go uninspected."""
+
+
+class Condition(NamedTuple):
+    """A fault, with its explanation for people. The most serious sorts first."""
+
+    fault: Fault
+    text: str
+
+    @property
+    def inspection_ok(self) -> bool:
+        return self.fault is Fault.NONE or self.fault >= Fault.STORE
 
 
 @dataclass
-class CameraHealth:
+class _CameraHealth:
     status: CameraStatus | None = None
-    heard_s: float = -float("inf")
-    moved_s: float = -float("inf")
+    heard_s: float = -math.inf
+    moved_s: float = -math.inf
     fault: str = ""
     """The last session's error, which stands until the camera runs again."""
     speed_mm_s: float = 0.0
-    _mark: tuple[float, int] = (0.0, 0)
+    counted_s: float = 0.0
+    counted_lines: int = 0
+    """These two start the second over which the speed is measured."""
 
-    def hear(self, status: CameraStatus, pitch_mm: float, now_s: float) -> None:
+    def update(self, status: CameraStatus, pitch_mm: float, now_s: float) -> None:
         if self.status is None or self.status.session != status.session:
-            self._mark = (now_s, status.captured)
+            self.counted_s, self.counted_lines = now_s, status.captured
         elif status.captured > self.status.captured:
             self.moved_s = now_s
-        if now_s - self._mark[0] >= 1:
-            self.speed_mm_s = (status.captured - self._mark[1]) * pitch_mm / (now_s - self._mark[0])
-            self._mark = (now_s, status.captured)
+        if now_s - self.counted_s >= 1:
+            self.speed_mm_s = (status.captured - self.counted_lines) * pitch_mm / (now_s - self.counted_s)
+            self.counted_s, self.counted_lines = now_s, status.captured
         if status.fault or status.phase not in ("opening", "ready"):
             self.fault = status.fault
         self.status, self.heard_s = status, now_s
 
-    def alive(self, now_s: float) -> bool:
+    def is_alive(self, now_s: float) -> bool:
         return now_s - self.heard_s < SILENT_S
 
-    def running(self, now_s: float) -> bool:
-        return self.alive(now_s) and self.status is not None and self.status.phase == "running"
+    def is_running(self, now_s: float) -> bool:
+        return self.is_alive(now_s) and self.status is not None and self.status.phase == "running"
 
 
 class Health:
-    def __init__(self, cameras: Sequence[str]) -> None:
-        self.cameras = {name: CameraHealth() for name in cameras}
-        self._unseen: dict[tuple[str, str], float] = {}
+    def __init__(self, pitches_mm: Mapping[str, float]) -> None:
+        """`pitches_mm` has each camera's line pitch, by its name."""
+        self.condition = Condition(Fault.STARTING, "starting")
+        self._pitches_mm = pitches_mm
+        self._cameras = {name: _CameraHealth() for name in pitches_mm}
+        self._not_inspected_s: dict[tuple[str, Reason], float] = {}
         self._machine_still_s = 0.0
+        self._start_ends_s = math.inf
 
-    def note_unseen(self, camera: str, reason: str, now_s: float) -> None:
-        self._unseen[camera, reason if reason in _FAULTS else "lost frame"] = now_s
+    def begin_start(self, now_s: float) -> None:
+        """The line has an article, so the cameras' time to start runs from now."""
+        self._start_ends_s = now_s + START_S
 
-    def faults(self, now_s: float, *, workers: int, machine_running: bool) -> Iterator[tuple[Fault, str]]:
+    def note_camera(self, status: CameraStatus, now_s: float) -> None:
+        self._cameras[status.camera].update(status, self._pitches_mm[status.camera], now_s)
+
+    def note_not_inspected(self, camera: str, reason: Reason, now_s: float) -> None:
+        self._not_inspected_s[camera, reason] = now_s
+
+    def update(self, now_s: float, *, workers: int, machine_running: bool, others: Iterable[Condition] = ()) -> None:
+        """Set `condition`. `others` are faults that the caller knows of."""
         if not machine_running:
             self._machine_still_s = now_s
+        awaited = any(not (camera.is_running(now_s) or camera.fault) for camera in self._cameras.values())
+        if self.condition.fault is Fault.STARTING and now_s < self._start_ends_s and awaited:
+            return
+        self.condition = min([*self._faults(now_s, workers), *others], default=Condition(Fault.NONE, ""))
+
+    def has_reported(self, camera: str) -> bool:
+        return self._cameras[camera].status is not None
+
+    def is_awaited(self, camera: str, now_s: float) -> bool:
+        """Whether it has not reported yet, and still has time to."""
+        return not self.has_reported(camera) and now_s < self._start_ends_s
+
+    def is_alive(self, camera: str, now_s: float) -> bool:
+        return self._cameras[camera].is_alive(now_s)
+
+    def has_fault(self, camera: str) -> bool:
+        return bool(self._cameras[camera].fault)
+
+    def source_waits(self, camera: str) -> bool:
+        """Whether it gives lines only as fast as they are taken, as a replay can."""
+        status = self._cameras[camera].status
+        return status is not None and status.waits
+
+    def any_camera_runs(self, now_s: float) -> bool:
+        return any(camera.is_running(now_s) for camera in self._cameras.values())
+
+    def cameras_may_start(self, now_s: float) -> bool:
+        all_open = all(camera.status and camera.status.phase != "opening" for camera in self._cameras.values())
+        return all_open or now_s > self._start_ends_s
+
+    def camera_view(self, name: str, lines: dict[str, int], now_s: float) -> CameraView:
+        camera = self._cameras[name]
+        status = camera.status if camera.is_running(now_s) else None
+        return CameraView(
+            alive=status is not None,
+            fault=camera.fault,
+            light_fault=status.light_fault if status else "",
+            light_gain=status.light_gain if status else 1.0,
+            brightness=status.brightness if status else 0.0,
+            delay_s=status.delay_s if status else 0.0,
+            speed_mm_s=camera.speed_mm_s if status else 0.0,
+            lines=lines,
+        )
+
+    def _faults(self, now_s: float, workers: int) -> Iterator[Condition]:
         if not workers:
-            yield Fault.NO_WORKER, "no worker is running"
-        for name, camera in self.cameras.items():
+            yield Condition(Fault.NO_WORKER, "no worker is running")
+        for name, camera in self._cameras.items():
             if camera.fault:
-                yield Fault.CAMERA, f"camera '{name}': {camera.fault}"
-            elif camera.status and camera.status.phase in ("draining", "finished") and camera.alive(now_s):
-                yield Fault.SERVICE, ENDING
-            elif camera.status is None or not camera.running(now_s):
-                yield Fault.CAMERA, f"camera '{name}' is not running"
+                yield Condition(Fault.CAMERA, f"camera '{name}': {camera.fault}")
+            elif camera.status and camera.status.phase in ("draining", "finished") and camera.is_alive(now_s):
+                yield Condition(Fault.SERVICE, "the inspection is ending")
+            elif camera.status is None or not camera.is_running(now_s):
+                yield Condition(Fault.CAMERA, f"camera '{name}' is not running")
             elif camera.status.light_fault:
-                yield Fault.LIGHT, f"the light of camera '{name}': {camera.status.light_fault}"
+                yield Condition(Fault.LIGHT, f"the light of camera '{name}': {camera.status.light_fault}")
             elif camera.status.delay_s > LATE_S:
-                yield Fault.OVERLOAD, f"camera '{name}': verdicts are late"
+                yield Condition(Fault.OVERLOAD, f"camera '{name}': verdicts are late")
             elif now_s - max(camera.moved_s, self._machine_still_s) > NO_LINES_S:
-                yield Fault.NO_LINES, f"the machine runs, but camera '{name}' gives no lines; check the encoder"
-        for (name, reason), at_s in self._unseen.items():
+                text = f"the machine runs, but camera '{name}' gives no lines; check the encoder"
+                yield Condition(Fault.NO_LINES, text)
+        for (name, reason), at_s in self._not_inspected_s.items():
             if now_s - at_s < HOLD_S:
-                yield _FAULTS[reason], f"camera '{name}': lines are not inspected ({reason})"
+                yield Condition(_FAULTS[reason], f"camera '{name}': lines are not inspected ({reason})")

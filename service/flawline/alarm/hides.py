@@ -6,16 +6,17 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline.alarm.ledger import Ledger
+from flawline.alarm.pending import PendingRecords
+from flawline.alarm.rolls import RollRecorder
 from flawline.quality.hides import HideFinder
-from flawline.store.records import Hide, State
+from flawline.store.records import Hide
 from flawline_drivers.camera.base import CommonCameraSettings
 from flawline_models.core.strips import BAND_LINES
 
 
-class HideDesk:
-    def __init__(self, state: State, ledger: Ledger) -> None:
-        self._state, self._ledger = state, ledger
+class HideRecorder:
+    def __init__(self, rolls: RollRecorder, records: PendingRecords) -> None:
+        self._rolls, self._records = rolls, records
         self._finder = HideFinder()
 
     def add(self, spans: NDArray[np.int32], camera: CommonCameraSettings, start_mm: float, lines: int) -> None:
@@ -30,6 +31,6 @@ class HideDesk:
     def settle(self, horizon_mm: float) -> None:
         """A hide belongs to the roll in which it ends, so its start may lie before that roll's."""
         for found in self._finder.close(horizon_mm):
-            roll = self._ledger.roll_at(found.top_mm + found.length_mm)
+            roll = self._rolls.at(found.top_mm + found.length_mm)
             place = (found.across_mm, found.top_mm - roll.start_mm, found.width_mm, found.length_mm)
-            self._ledger.keep(Hide(self._state.next_id("hide"), roll.id, *place, found.area_mm2, found.runs))
+            self._records.add(Hide(self._records.next_id("hide"), roll.id, *place, found.area_mm2, found.runs))

@@ -2,20 +2,23 @@
 
 import logging
 import math
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Callable
 
-from flawline.alarm.articles import Selector
-from flawline.alarm.defects import DefectDesk
-from flawline.alarm.health import ENDING, Health
-from flawline.alarm.hides import HideDesk
-from flawline.alarm.ledger import Ledger
-from flawline.alarm.reading import FloodGate, Reading, edge_sums, read_verdict
-from flawline.alarm.rollout import Choice
+from flawline.alarm import verdicts
+from flawline.alarm.coverage import CoverageRecorder
+from flawline.alarm.defects import UNSETTLED, DefectRecorder, DefectUpdates
+from flawline.alarm.events import EventLog
+from flawline.alarm.flood import FloodLimiter, merge_findings
+from flawline.alarm.health import Condition, Health
+from flawline.alarm.hides import HideRecorder
+from flawline.alarm.pending import PendingRecords
+from flawline.alarm.rollout import ArticleChoice, Rollout
+from flawline.alarm.rolls import RollRecorder
+from flawline.alarm.selector import Selector
+from flawline.alarm.shadow import ShadowCounter
 from flawline.alarm.signals import Signals
+from flawline.alarm.statistics import RunStatistics
+from flawline.alarm.tracker import Tracker
 from flawline.config import LineConfig
-from flawline.config.setup import Setup
 from flawline.errors import LineError
 from flawline.ipc.messages import (
     Acknowledge,
@@ -27,273 +30,340 @@ from flawline.ipc.messages import (
     NewRoll,
     Outcome,
     ShadowReport,
+    Snapshot,
+    StripResult,
 )
-from flawline.store.records import Defect, State, Totals
+from flawline.reasons import Reason
+from flawline.store.records import Defect, Record, State, Totals
 from flawline_drivers.plc.base import Fault, Inputs, Outputs
 
-START_S = 10.0
-"""Cameras start together, unless one keeps the others waiting this long."""
 MAX_ROLL_NAME = 200
-SHADOW_EVENTS = 1000
-"""Disagreements that are stored for each shadow model; later ones are only counted."""
 
 log = logging.getLogger(__name__)
 
 
 class Line:
+    """Passes each message to the parts that it concerns. The caller feeds the rollout and the selector itself."""
+
     def __init__(
-        self, config: LineConfig, state: State, run: str, unsettled: list[Defect], last_good: Callable[[], Setup | None]
+        self, config: LineConfig, state: State, run: str, stored: list[Defect], rollout: Rollout, selector: Selector
     ) -> None:
-        self._resumed = state.totals is not None and state.totals.run == run
-        self.totals = state.totals = state.totals if state.totals and self._resumed else Totals(run)
-        self.state = state
-        self.cameras = {camera.name: camera for camera in config.cameras}
-        self.ledger = Ledger(state, self.totals, config.cameras)
-        self.health = Health(list(self.cameras))
-        self.signals = Signals(state, self.totals, config.alarm)
-        self.selector = Selector(config, state, last_good)
+        """`state` and the `stored` defects are what the last alarm process left. `run` names this `flawline run`."""
+        totals = state.totals if state.totals and state.totals.run == run else Totals(run)
+        self._run, self._resumed = run, totals is state.totals
+        self._cameras = {camera.name: camera for camera in config.cameras}
         pixel_mm = (config.cameras[0].mm_per_px, config.cameras[0].mm_per_line)
-        self.desk = DefectDesk(state, self.totals, self.ledger, self.signals, pixel_mm)
-        self.hides = HideDesk(state, self.ledger)
-        self.inputs = Inputs()
-        self.fault, self.fault_text = Fault.STARTING, "starting"
-        self.shadow: Counter[str] = Counter()
-        self.shadow_error = ""
-        self._unsettled = unsettled
-        self._flood = FloodGate()
-        self._live: Choice | None = None
-        self._live_since_s = self._seeing_s = math.inf
+        self._rollout, self._selector = rollout, selector
+        self._records = records = PendingRecords(state.last_ids)
+        self._rolls = rolls = RollRecorder(state, records, len(config.cameras))
+        self._coverage = CoverageRecorder(state, totals, config.cameras, rolls, records)
+        self._events = EventLog(rolls, self._coverage, records)
+        self._tracker = Tracker(pixel_mm, lambda: records.next_id("defect"))
+        self._defects = DefectRecorder(state, totals, pixel_mm, rolls, records)
+        self._hides = HideRecorder(rolls, records)
+        self._signals = Signals(state, totals, self._events)
+        self._health = Health({camera.name: camera.mm_per_line for camera in config.cameras})
+        self._shadow = ShadowCounter(rolls, self._events)
+        self._statistics = RunStatistics(totals)
+        self._flood = FloodLimiter()
+        self._inputs = Inputs()
+        self._unsettled_at_start = [defect for defect in stored if defect.state in UNSETTLED]
         self._asked_article: int | None = None
-        self._restarted("alarm", self._resumed)
-
-    def hear_camera(self, status: CameraStatus, now_s: float) -> CameraOrders | None:
-        """Orders for the camera, once the line has an article."""
-        name = status.camera
-        if name not in self.cameras:
-            raise BadMessage(f"there is no camera '{name}'")
-        if self._live is None:
-            return None
-        if status.session != self.state.cursors[name].session and status.phase in ("opening", "ready"):
-            self._restarted("acquisition", self.health.cameras[name].status is not None)
-            self._interrupt(name)
-            self.ledger.begin_session(name, status.session)
-        cursor = self.state.cursors[name]
-        lost_track = status.session != cursor.session or status.acked > cursor.sequence
-        if not lost_track:
-            self.health.cameras[name].hear(status, cursor.pitch_mm, now_s)
-            cursor.captured, cursor.finished = max(cursor.captured, status.captured), status.phase == "finished"
-            self.totals.first_line_s = self.totals.first_line_s or status.first_line_s
-            if status.phase == "ready" and not cursor.started and self._may_start(now_s):
-                if not (status.waits and self.totals.lines[name]):
-                    self.ledger.catch_up(name, "camera fault")
-                cursor.started = True
-        return CameraOrders(
-            acked=0 if lost_track else cursor.sequence,
-            resume_line=sum(self.totals.lines[name].values()),
-            origin_mm=cursor.origin_mm if cursor.started else None,
-            plan=self._live.plan.key,
-            context_lines=self.selector.rollout.traits.context_lines,
-            workers=self.selector.rollout.crew(),
-            light=self._live.article.light,
-            speed_mm_s=self.cameras[name].web_speed_mm_s(
-                self.inputs.speed_mm_s, machine_running=self.inputs.machine_running
-            ),
-            start_again=lost_track,
-        )
-
-    def take_outcome(self, outcome: Outcome, now_s: float, wall_s: float) -> bool:
-        """False for an outcome that is out of turn: it was booked before, or will come again."""
-        name, cursor = outcome.camera, self.state.cursors.get(outcome.camera)
-        if not self._live or not cursor or (outcome.session, outcome.sequence) != (cursor.session, cursor.sequence):
-            return False
-        cursor.sequence += 1
-        self.totals.last_verdict_s = now_s
-        reading, reason, start_mm = None, outcome.reason, self.ledger.booked_mm(name)
-        if outcome.verdict:
-            try:
-                hides = self._live.article.hides
-                reading = read_verdict(outcome, outcome.verdict, self.cameras[name], start_mm, hides=hides)
-            except BadMessage:
-                reason = "detector error"
-        if reading and outcome.verdict:
-            status = self.health.cameras[name].status
-            waits = status is not None and status.waits
-            if self._live.article.hides:
-                self.hides.add(reading.spans, self.cameras[name], start_mm, outcome.lines)
-            self._book(name, reading if waits else self._flood.admit(reading, outcome.verdict.parts, now_s))
-        else:
-            self.desk.tracker.keep_provisional(name)
-            self.ledger.book(name, outcome.lines, reason)
-        for unseen in reading.reasons if reading else (reason,):
-            self.health.note_unseen(name, unseen, now_s)
-        if outcome.break_after:
-            self.desk.tracker.stitcher.cut(self.ledger.booked_mm(name), name)
-        horizon_mm = self._horizon_mm(now_s, name)
-        self.desk.settle(horizon_mm, now_s, wall_s)
-        self.hides.settle(horizon_mm)
-        self.ledger.forget_rolls(horizon_mm)
-        return True
-
-    def obey(self, command: Command, now_s: float, wall_s: float) -> None:
-        """Raises LineError if the command cannot be carried out."""
-        if self._live is None:
-            raise LineError("The line is still starting. Try again in a moment.")
-        match command:
-            case Acknowledge():
-                if self.state.stop_reason:
-                    self.ledger.log("acknowledge", self.state.stop_reason, wall_s)
-                self.signals.acknowledge()
-                self._seeing_s = now_s
-            case NewRoll():
-                if len(command.name) > MAX_ROLL_NAME:
-                    raise LineError(f"A roll's name has at most {MAX_ROLL_NAME} characters.")
-                self.ledger.begin_roll(command.name, self._live.name, wall_s)
-            case ChooseArticle():
-                self.selector.choose(command.name, now_s)
-            case ShadowReport():
-                self._note_shadow(command, wall_s)
-
-    def step(self, inputs: Inputs, store_error: str, now_s: float, wall_s: float) -> Outputs:
-        """Take the PLC's inputs, let time pass, and give the signals."""
-        self.inputs, state = inputs, self.state
-        state.boxes_taken = max(state.boxes_taken, inputs.boxes_taken)
-        self._asked_article = inputs.article_number or self._asked_article
-        if choice := self.selector.advance(now_s):
-            self._go_live(choice, now_s, wall_s)
-        if self._live is None:
-            return Outputs(stop_request=bool(state.stop_reason))
-        if inputs.acknowledge:
-            self.obey(Acknowledge(), now_s, wall_s)
-        if inputs.new_roll:
-            self.obey(NewRoll(), now_s, wall_s)
-        if self._asked_article:
-            self.selector.choose(self._asked_article, now_s)
-            self._asked_article = None
-        self._judge_health(store_error, now_s, wall_s)
-        front_mm, roll = self.ledger.front_mm, self.ledger.roll
-        return Outputs(
-            inspection_ok=self.inspection_ok,
-            warning=self.warning(now_s),
-            stop_request=bool(state.stop_reason),
-            marker=self.signals.marker(front_mm, now_s),
-            fault=self.fault,
-            position_mm=front_mm - roll.start_mm,
-            article_number=self._live.article.number or 0,
-            roll_number=roll.id,
-            roll_defects=state.roll_defects,
-        )
-
-    @property
-    def inspection_ok(self) -> bool:
-        return self.fault == Fault.NONE or self.fault >= Fault.STORE
+        self._defects.queue_untaken(stored)
+        self._statistics.note_start("alarm", is_restart=self._resumed)
 
     @property
     def finished(self) -> bool:
-        """Whether every camera's source has come to its end."""
-        return all(cursor.finished for cursor in self.state.cursors.values())
+        return self._coverage.finished
 
-    def warning(self, now_s: float) -> bool:
-        return self.signals.warning(now_s) or self.fault not in (Fault.NONE, Fault.STARTING)
+    @property
+    def has_unsettled_lines(self) -> bool:
+        return self._coverage.has_unsettled_lines
+
+    def handle_camera(self, status: CameraStatus, now_s: float) -> CameraOrders | None:
+        """Orders for the camera, once the line has an article."""
+        name, live, coverage = status.camera, self._rollout.live, self._coverage
+        if name not in self._cameras:
+            raise BadMessage(f"there is no camera '{name}'")
+        if live is None:
+            return None
+        if status.session != coverage.cursor(name).session and status.phase in ("opening", "ready"):
+            self._statistics.note_start("acquisition", is_restart=self._health.has_reported(name))
+            self._interrupt(name)
+            coverage.begin_session(name, status.session)
+        if followed := coverage.follow(status):
+            self._health.note_camera(status, now_s)
+            self._statistics.note_first_line(status.first_line_s)
+            if status.phase == "ready" and not coverage.cursor(name).started and self._health.cameras_may_start(now_s):
+                coverage.start(name, source_waits=status.waits)
+        cursor, inputs = coverage.cursor(name), self._inputs
+        return CameraOrders(
+            acked=cursor.sequence if followed else 0,
+            resume_line=coverage.settled_lines(name),
+            origin_mm=cursor.origin_mm if cursor.started else None,
+            model_set=live.model_set.key,
+            context_lines=self._rollout.live_info.context_lines,
+            workers=self._rollout.ready_workers(),
+            light=live.article.light,
+            speed_mm_s=self._cameras[name].web_speed_mm_s(inputs.speed_mm_s, machine_running=inputs.machine_running),
+            start_again=not followed,
+        )
+
+    def handle_outcome(self, outcome: Outcome, now_s: float, wall_s: float) -> bool:
+        """False for an outcome that is out of turn."""
+        if (live := self._rollout.live) is None or not self._coverage.accept(outcome):
+            return False
+        name = outcome.camera
+        self._statistics.note_verdict(now_s)
+        if isinstance(outcome.result, StripResult):
+            reasons = self._record_result(outcome, outcome.result, now_s, hides=live.article.hides)
+        else:
+            reasons = self._record_unjudged(outcome, outcome.result)
+        for reason in reasons - {Reason.INSPECTED}:
+            self._health.note_not_inspected(name, reason, now_s)
+        if outcome.break_after:
+            self._tracker.cut(name, self._coverage.settled_mm(name))
+        horizon_mm = min(self._coverage.settled_mm(each) for each in self._cameras_at_work(name, now_s))
+        self._settle(horizon_mm, live.name, now_s, wall_s)
+        self._rolls.forget_before(horizon_mm)
+        return True
+
+    def handle_command(self, command: Command, now_s: float, wall_s: float) -> None:
+        """Raises LineError if the command cannot be carried out."""
+        if (live := self._rollout.live) is None:
+            raise LineError("The line is still starting. Try again in a moment.")
+        match command:
+            case Acknowledge():
+                self._signals.acknowledge(now_s, wall_s)
+            case NewRoll():
+                if len(command.name) > MAX_ROLL_NAME:
+                    raise LineError(f"A roll's name has at most {MAX_ROLL_NAME} characters.")
+                self._begin_roll(command.name, live.name, wall_s)
+            case ChooseArticle():
+                self._selector.choose(command.name, now_s)
+            case ShadowReport():
+                self._shadow.add(command, wall_s)
+
+    def step(self, inputs: Inputs, store_error: str, now_s: float, wall_s: float) -> Outputs:
+        """Take the PLC's inputs, let time pass, and give the signals."""
+        self._inputs, before = inputs, self._rollout.live
+        self._defects.note_taken(inputs.boxes_taken)
+        self._asked_article = inputs.article_number or self._asked_article
+        if choice := self._selector.advance(now_s):
+            self._go_live(choice, before, now_s, wall_s)
+        if (live := self._rollout.live) is None:
+            return Outputs(stop_request=bool(self._signals.stop_reason))
+        if inputs.acknowledge:
+            self.handle_command(Acknowledge(), now_s, wall_s)
+        if inputs.new_roll:
+            self.handle_command(NewRoll(), now_s, wall_s)
+        if self._asked_article:
+            self._selector.choose(self._asked_article, now_s)
+            self._asked_article = None
+        self._check_health(store_error, now_s, wall_s)
+        front_mm, roll, condition = self._coverage.front_mm, self._rolls.present, self._health.condition
+        return Outputs(
+            inspection_ok=condition.inspection_ok,
+            warning=self._warning(now_s),
+            stop_request=bool(self._signals.stop_reason),
+            marker=self._signals.marker(front_mm, now_s),
+            fault=condition.fault,
+            position_mm=front_mm - roll.start_mm,
+            article_number=live.article.number or 0,
+            roll_number=roll.id,
+            roll_defects=self._defects.roll_count,
+        )
+
+    def note_latency(self, latency_s: float) -> None:
+        self._statistics.note_latency(latency_s)
 
     def close(self, now_s: float, wall_s: float) -> None:
         """Settle what the cameras that have ended left open. One that still runs goes on with the next alarm."""
-        if self._live is None or any(camera.running(now_s) for camera in self.health.cameras.values()):
+        if (live := self._rollout.live) is None or self._health.any_camera_runs(now_s):
             return
-        for name in self.cameras:
+        for name in self._cameras:
             self._interrupt(name)
-        self.desk.settle(math.inf, now_s, wall_s)
-        self.hides.settle(math.inf)
+        self._settle(math.inf, live.name, now_s, wall_s)
         if self.finished:
-            self.ledger.end_roll(wall_s)
+            self._rolls.end(self._coverage.front_mm, wall_s)
 
-    def _book(self, camera: str, reading: Reading) -> None:
-        tracker, sightings, start_mm = self.desk.tracker, reading.final, self.ledger.booked_mm(camera)
-        for lines, reason in reading.fates:
-            self.ledger.book(camera, lines, reason)
-        for boundary_mm in self.ledger.boundaries_mm():
-            if start_mm <= boundary_mm <= self.ledger.booked_mm(camera):
-                before = bisect_left([sighting.y >= boundary_mm for sighting in sightings], True)
-                tracker.add(sightings[:before])
-                tracker.stitcher.cut(boundary_mm, camera)
-                sightings = sightings[before:]
-        tracker.add(sightings)
-        tracker.set_provisional(camera, reading.provisional)
-        if len(reading.spans) and start_mm >= self.ledger.roll.start_mm:
-            self.ledger.note_edges(camera, *edge_sums(reading.spans, self.cameras[camera]))
+    def take_changes(self) -> tuple[list[Record], DefectUpdates]:
+        """What is to be journaled, and what is then to be passed on."""
+        return self._records.take(), self._defects.take_updates()
 
-    def _horizon_mm(self, now_s: float, reporting: str) -> float:
-        """No later finding can start before this."""
-        return min(
-            self.ledger.booked_mm(name)
-            for name, cursor in self.state.cursors.items()
-            if name == reporting
-            or (cursor.started and not cursor.finished and self.health.cameras[name].alive(now_s))
-            or (not self.health.cameras[name].status and now_s - self._live_since_s < START_S)
+    def state(self) -> State:
+        """All that another alarm process needs to go on from here. Encode it before the line's next message."""
+        return State(
+            cursors=self._coverage.cursors,
+            rolls=self._rolls.rolls,
+            edges=self._rolls.edge_sums,
+            roll_defects=self._defects.roll_count,
+            last_ids=self._records.last_ids,
+            boxes_taken=self._defects.boxes_taken,
+            stop_reason=self._signals.stop_reason,
+            article=self._selector.article,
+            configured_article=self._selector.configured_article,
+            totals=self._totals(),
         )
 
+    def summary(self) -> dict[str, object]:
+        return self._statistics.summary(self._totals())
+
+    def snapshot(self, now_s: float, *, error: str = "", store_error: str = "", bad_messages: int = 0) -> Snapshot:
+        live, candidate, condition = self._rollout.live, self._rollout.candidate, self._health.condition
+        roll, line_counts = self._rolls.latest, self._coverage.line_counts
+        return Snapshot(
+            error=error,
+            inspection_ok=condition.inspection_ok,
+            fault=condition.fault,
+            fault_text=condition.text,
+            warning=self._warning(now_s),
+            stop_reason=self._signals.stop_reason,
+            stops=self._signals.stops,
+            plc_connected=self._inputs.connected,
+            machine_running=self._inputs.machine_running,
+            cameras={name: self._health.camera_view(name, line_counts[name], now_s) for name in self._cameras},
+            workers=self._rollout.busy_seconds(),
+            article=live.name if live else "",
+            articles=live.article_names if live else [],
+            switching_to=candidate.name if candidate else "",
+            model_set=live.model_set if live else None,
+            shadow_model_set=live.shadow_model_set if live and live.article.shadow else None,
+            shadow=self._shadow.counts,
+            shadow_error=self._shadow.error,
+            model_swaps=self._selector.swaps,
+            config_error=self._selector.error,
+            restart_keys=self._selector.restart_keys,
+            store_error=store_error,
+            roll_id=roll.id if roll else 0,
+            roll_name=roll.name if roll else "",
+            roll_start_mm=roll.start_mm if roll else 0.0,
+            position_mm=self._coverage.front_mm - roll.start_mm if roll else 0.0,
+            width_mm=roll.width_mm if roll else 0.0,
+            roll_defects=self._defects.roll_count,
+            defects=dict(self._defects.label_counts),
+            defects_across=dict(self._defects.lane_counts),
+            latency_buckets=self._statistics.latency_buckets(),
+            latency_sum_s=self._statistics.latency_sum_s,
+            restarts=self._statistics.restarts | {"worker": self._rollout.lost_workers},
+            bad_messages=bad_messages,
+        )
+
+    def _totals(self) -> Totals:
+        return Totals(
+            run=self._run,
+            lines=self._coverage.line_counts,
+            defects=dict(self._defects.label_counts),
+            lanes=dict(self._defects.lane_counts),
+            restarts=self._statistics.restarts,
+            stops=self._signals.stops,
+            first_line_s=self._statistics.first_line_s,
+            last_verdict_s=self._statistics.last_verdict_s,
+        )
+
+    def _record_result(self, outcome: Outcome, result: StripResult, now_s: float, *, hides: bool) -> set[Reason]:
+        """Gives what became of the strip's bands, the provisional ones too."""
+        try:
+            verdict = verdicts.checked_verdict(outcome, result)
+        except BadMessage:
+            return self._record_unjudged(outcome, Reason.DETECTOR_ERROR)
+        name, camera = outcome.camera, self._cameras[outcome.camera]
+        start_mm, reasons = self._coverage.settled_mm(name), verdicts.band_reasons(verdict, hides=hides)
+        for lines, reason in verdicts.line_runs(reasons, outcome.lines):
+            self._coverage.settle(name, lines, reason)
+
+        final, provisional = verdicts.web_findings(outcome, result, camera, start_mm)
+        count = len(final) + len(provisional)
+        if not self._health.source_waits(name) and not self._flood.admits(count, result.defect_count, now_s):
+            final, provisional = merge_findings(final), merge_findings(provisional)
+        end_mm = self._coverage.settled_mm(name)
+        self._tracker.add_final(name, final, [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm])
+        self._tracker.set_provisional(name, provisional)
+
+        spans = verdicts.final_spans(verdict, outcome.lines)
+        if hides:
+            self._hides.add(spans, camera, start_mm, outcome.lines)
+        if len(spans) and start_mm >= self._rolls.present.start_mm:
+            self._rolls.add_edges(name, *verdicts.edge_sums(spans, camera))
+        return set(reasons)
+
+    def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:
+        self._tracker.keep_provisional(outcome.camera)
+        self._coverage.settle(outcome.camera, outcome.lines, reason)
+        return {reason}
+
+    def _cameras_at_work(self, reporting: str, now_s: float) -> list[str]:
+        """Those from which findings may still come."""
+
+        def is_at_work(name: str) -> bool:
+            cursor = self._coverage.cursor(name)
+            return cursor.started and not cursor.finished and self._health.is_alive(name, now_s)
+
+        return [
+            name
+            for name in self._cameras
+            if name == reporting or is_at_work(name) or self._health.is_awaited(name, now_s)
+        ]
+
+    def _settle(self, horizon_mm: float, article: str, now_s: float, wall_s: float) -> None:
+        """No later finding can start before the horizon."""
+        for defect, roll_start_mm in self._defects.record(self._tracker.settle(horizon_mm), article, wall_s):
+            self._signals.apply_rules(defect, roll_start_mm, now_s, wall_s)
+        self._hides.settle(horizon_mm)
+
     def _interrupt(self, camera: str) -> None:
-        self.desk.tracker.keep_provisional(camera)
-        self.desk.tracker.stitcher.cut(self.ledger.booked_mm(camera), camera)
-        self.ledger.interrupt(camera, "camera fault" if self.health.cameras[camera].fault else "service down")
+        self._tracker.keep_provisional(camera)
+        self._tracker.cut(camera, self._coverage.settled_mm(camera))
+        self._coverage.interrupt(camera, Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN)
 
-    def _may_start(self, now_s: float) -> bool:
-        phases = [camera.status and camera.status.phase for camera in self.health.cameras.values()]
-        return all(phase not in (None, "opening") for phase in phases) or now_s - self._live_since_s > START_S
+    def _begin_roll(self, name: str, article: str, wall_s: float) -> None:
+        """It starts at the cameras' line of sight."""
+        if self._rolls.begin(name, article, self._coverage.front_mm, wall_s):
+            self._defects.begin_roll()
+        else:
+            self._coverage.clear_unknown_gaps()
 
-    def _go_live(self, choice: Choice, now_s: float, wall_s: float) -> None:
-        before, self._live = self._live, choice
-        self.signals.settings = choice.setup.config.alarm
-        self.desk.use(choice.article, self.selector.rollout.traits.join_px)
+    def _go_live(self, choice: ArticleChoice, before: ArticleChoice | None, now_s: float, wall_s: float) -> None:
+        self._signals.configure(choice.alarm_settings, choice.article.rules or ())
+        self._tracker.configure(self._rollout.live_info.join_px, choice.article.min_defect_mm)
         if before is None:
-            self._live_since_s = self._seeing_s = now_s
-            if not self.state.rolls or self.ledger.roll.ended_at is not None:
-                self.ledger.begin_roll("", choice.name, wall_s)
-            self.desk.restore(self._unsettled)
-        if before is None or before.setup.plan(before.name, shadow=True) != choice.setup.plan(choice.name, shadow=True):
-            self.shadow.clear()
-        self.ledger.set_article(choice.name)
-        text = f"Running article '{choice.name}' with model {choice.plan.model}."
-        self.ledger.log("article", text, wall_s)
+            self._health.begin_start(now_s)
+            self._signals.restart_blind_timer(now_s)
+            if not self._rolls.is_open:
+                self._begin_roll("", choice.name, wall_s)
+            self._restore_defects()
+        if before is None or before.shadow_model_set != choice.shadow_model_set:
+            self._shadow.reset()
+        self._rolls.set_article(choice.name)
+        text = f"Running article '{choice.name}' with model {choice.model_set.model}."
+        self._events.add("article", text, wall_s)
         if before or self._resumed:
             log.info("%s", text)
 
-    def _judge_health(self, store_error: str, now_s: float, wall_s: float) -> None:
-        workers = len(self.selector.rollout.crew())
-        faults = list(self.health.faults(now_s, workers=workers, machine_running=self.inputs.machine_running))
-        starting = self.fault == Fault.STARTING and now_s - self._live_since_s < START_S
-        if starting and any(not (camera.running(now_s) or camera.fault) for camera in self.health.cameras.values()):
+    def _restore_defects(self) -> None:
+        starts_mm = {roll.id: roll.start_mm for roll in self._rolls.rolls}
+        for defect in self._unsettled_at_start:
+            if (start_mm := starts_mm.get(defect.roll_id)) is not None:
+                self._tracker.restore(defect.id, defect.state, self._defects.restore(defect, start_mm))
+                self._signals.restore(defect, start_mm)
+
+    def _check_health(self, store_error: str, now_s: float, wall_s: float) -> None:
+        others = (Condition(Fault.STORE, store_error), Condition(Fault.CONFIG_REFUSED, self._selector.error))
+        before = self._health.condition
+        self._health.update(
+            now_s,
+            workers=len(self._rollout.ready_workers()),
+            machine_running=self._inputs.machine_running,
+            others=[other for other in others if other.text],
+        )
+        fault, text = condition = self._health.condition
+        if fault in (Fault.STARTING, Fault.SERVICE):  # Starting and ending were asked for: no event, and no stop.
             return
-        faults += [(Fault.STORE, store_error)] if store_error else []
-        faults += [(Fault.CONFIG_REFUSED, self.selector.error)] if self.selector.error else []
-        fault, text = min(faults, default=(Fault.NONE, ""))
-        if text == ENDING:  # No event and no stop: this was asked for.
-            self.fault, self.fault_text = fault, text
-            return
-        if text != self.fault_text:
-            self.ledger.log("fault" if fault else "ok", text, wall_s)
-            if fault != Fault.CONFIG_REFUSED:
+        if condition != before:
+            self._events.add("fault" if fault else "ok", text, wall_s)
+            if fault is not Fault.CONFIG_REFUSED:  # The selector has logged that.
                 log.log(logging.ERROR if fault else logging.INFO, "%s", f"Fault: {text}" if fault else "Inspecting.")
-        self.fault, self.fault_text = fault, text
-        settings = self.signals.settings
-        if self.inspection_ok:
-            self._seeing_s = now_s
-        elif settings.when_blind == "stop" and now_s - self._seeing_s >= settings.blind_s and self.signals.stop(text):
-            self.ledger.log("stop", text, wall_s)
+        self._signals.stop_if_blind(condition, now_s, wall_s)
 
-    def _note_shadow(self, report: ShadowReport, wall_s: float) -> None:
-        if report.error and report.error != self.shadow_error:
-            log.error("The shadow model does not run: %s", report.error)
-        self.shadow_error = report.error
-        self.shadow.update(lines=report.lines, agreed=report.agreed)
-        for found in report.disagreements:
-            self.shadow[found.found_by] += 1
-            if self.shadow["live"] + self.shadow["shadow"] <= SHADOW_EVENTS:
-                along_m = (found.position_mm - self.ledger.roll_at(found.position_mm).start_mm) / 1000
-                text = (
-                    f"Only the {found.found_by} model found {found.width_mm:.1f} × {found.length_mm:.1f} mm "
-                    f"at {along_m:.3f} m, {found.across_mm:.0f} mm across, with score {found.score:.2f}."
-                )
-                self.ledger.log("shadow", text, wall_s)
-
-    def _restarted(self, role: str, happened: bool) -> None:
-        self.totals.restarts[role] = self.totals.restarts.get(role, 0) + happened
+    def _warning(self, now_s: float) -> bool:
+        return self._signals.warning(now_s) or self._health.condition.fault not in (Fault.NONE, Fault.STARTING)

@@ -9,103 +9,94 @@ from pathlib import Path
 
 import zmq
 
-from flawline.acquisition.devices import keyed
-from flawline.alarm import views
-from flawline.alarm.defects import News, plc_box
-from flawline.alarm.latency import Latencies
+from flawline.alarm.config_watcher import ConfigWatcher
+from flawline.alarm.defects import DefectUpdates
 from flawline.alarm.line import Line
-from flawline.alarm.outlets import Outlets
-from flawline.alarm.watcher import Watcher
+from flawline.alarm.publisher import EventPublisher
+from flawline.alarm.rollout import Rollout
+from flawline.alarm.selector import Selector
 from flawline.config import LineConfig, last_good
-from flawline.errors import LineError
+from flawline.errors import LineError, config_table
 from flawline.ipc import sockets
 from flawline.ipc.messages import (
     BadMessage,
     CameraStatus,
-    Fetch,
-    Fetched,
     Message,
+    ModelFileReply,
+    ModelFileRequest,
     Outcome,
     Request,
+    StripResult,
     WorkerOrders,
     WorkerStatus,
 )
 from flawline.ipc.sockets import Inbox
-from flawline.runtime.heartbeat import Lifeline
+from flawline.runtime.heartbeat import Heartbeat
 from flawline.store.database import claim_data_dir
+from flawline.store.records import Defect
 from flawline.store.writer import Store
 from flawline_drivers.plc import open_plc
-from flawline_drivers.plc.base import Inputs, Plc
+from flawline_drivers.plc.base import DefectBox, Inputs
 
 TICK_S = 0.02
 REST_S = 0.008
-"""A pause after booking, so that on a fast web several verdicts share the cost of a round."""
+"""A pause after recording verdicts, so that on a fast web several of them share the cost of a round."""
 CHECKPOINT_S = 0.2
 """The state is journaled this often while it changes with no record to show for it."""
 
 
-def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
+def main(config: LineConfig, heartbeat: Heartbeat, config_path: Path) -> None:
     # The store's and the PLC's threads then hold up the loop for a millisecond at most.
     sys.setswitchinterval(0.001)
     with ExitStack() as stack:
-        claim_data_dir(config.line.data_dir)
-        inbox = Inbox(sockets.bind(zmq.ROUTER, config, "alarm", "workers", queue=100))
-        watcher = stack.enter_context(closing(Watcher(config_path, config.line.data_dir)))
-        signal.signal(signal.SIGHUP, lambda *_: watcher.reload())
-        outlets = Outlets(config, as_json=lifeline.as_json)
-        stack.callback(outlets.close, lifeline.pulse)
-        store = stack.enter_context(closing(Store(config.line.data_dir, config.storage)))
-        recall = partial(last_good.recall, config_path, config.line.data_dir)
-        line = Line(config, store.state, lifeline.run, store.recent_defects, recall)
-        line.selector.saved(watcher.saved.popleft(), time.monotonic())
-        with keyed("plc"):
-            plc = stack.enter_context(closing(open_plc(config.plc))) if config.plc else None
-        _Loop(config, line, inbox, store, plc, outlets, watcher).run(lifeline)
-    if line.finished and not line.selector.error:
+        alarm = _Alarm(config, heartbeat, config_path, stack)
+        alarm.run()
+    if alarm.ended_cleanly:
         last_good.forget(config_path, config.line.data_dir)
 
 
-class _Loop:
-    def __init__(
-        self,
-        config: LineConfig,
-        line: Line,
-        inbox: Inbox,
-        store: Store,
-        plc: Plc | None,
-        outlets: Outlets,
-        watcher: Watcher,
-    ) -> None:
-        self._line, self._inbox, self._store = line, inbox, store
-        self._plc, self._outlets, self._watcher = plc, outlets, watcher
-        self._config = config
-        self._latencies = Latencies()
+class _Alarm:
+    def __init__(self, config: LineConfig, heartbeat: Heartbeat, config_path: Path, stack: ExitStack) -> None:
+        """What it opens is closed by `stack`."""
+        self._config, self._heartbeat, data_dir = config, heartbeat, config.line.data_dir
+        claim_data_dir(data_dir)
+        self._inbox = Inbox(sockets.bind(zmq.ROUTER, config, "alarm", "workers", queue=100))
+        self._watcher = stack.enter_context(closing(ConfigWatcher(config_path, data_dir)))
+        signal.signal(signal.SIGHUP, lambda *_: self._watcher.reload())
+        self._publisher = EventPublisher(config, as_json=heartbeat.as_json)
+        stack.callback(self._publisher.close, heartbeat.beat)
+        self._store = stack.enter_context(closing(Store(data_dir, config.storage)))
+        state, stored_defects = self._store.state_at_start, self._store.recent_defects
+        self._rollout = Rollout()
+        self._selector = Selector(config, state, self._rollout, partial(last_good.recall, config_path, data_dir))
+        self._line = Line(config, state, heartbeat.run, stored_defects, self._rollout, self._selector)
+        self._take_saved_configs(time.monotonic())
+        with config_table("plc"):
+            self._plc = stack.enter_context(closing(open_plc(config.plc))) if config.plc else None
         self._inputs = Inputs()
         self._committed: tuple[object, ...] = ()
         self._committed_s = 0.0
 
-    def run(self, lifeline: Lifeline) -> None:
-        state = self._line.state
-        roll = state.rolls[-1] if state.rolls and state.rolls[-1].ended_at is None else None
-        self._line.desk.news.boxes += [
-            defect
-            for defect in self._store.recent_defects
-            if roll and defect.roll_id == roll.id and defect.box > state.boxes_taken
-        ]
+    @property
+    def ended_cleanly(self) -> bool:
+        """Whether the sources have come to their end, under the config that is saved."""
+        return self._line.finished and not self._selector.error
+
+    def run(self) -> None:
         stopping = False
         while not stopping:
-            stopping = lifeline.stopping
-            lifeline.pulse()
+            stopping = self._heartbeat.stopping
+            self._heartbeat.beat()
             if self._round():
                 time.sleep(REST_S)
         self._line.close(time.monotonic(), time.time())
-        self._tell_defects(self._commit(time.monotonic()))
-        if self._line.selector.rollout.live:
-            self._outlets.print_summary(views.summary(self._line, self._latencies))
+        self._publish(self._commit(time.monotonic()))
+        if self._rollout.live:
+            self._publisher.print_summary(self._line.summary())
 
     def _round(self) -> bool:
-        """True if it booked a verdict."""
-        line, rollout = self._line, self._line.selector.rollout
+        """True if it recorded a verdict."""
+        line, rollout = self._line, self._rollout
         self._inbox.socket.poll(int(TICK_S * 1000))
         now_s, wall_s = time.monotonic(), time.time()
         replies: dict[bytes, Message] = {}
@@ -115,65 +106,75 @@ class _Loop:
             try:
                 match message:
                     case Outcome():
-                        if line.take_outcome(message, now_s, wall_s) and message.verdict:
+                        if line.handle_outcome(message, now_s, wall_s) and isinstance(message.result, StripResult):
                             captured_s.append(message.captured_s)
                     case CameraStatus():
-                        if orders := line.hear_camera(message, now_s):
+                        if orders := line.handle_camera(message, now_s):
                             replies[sender] = orders
                     case WorkerStatus():
-                        rollout.hear(message, now_s)
-                        replies[sender] = WorkerOrders(rollout.plans(), len(line.cameras))
-                    case Fetch():
-                        sockets.send(self._inbox.socket, Fetched(), sender, rollout.model_file(message.digest))
+                        rollout.note_worker(message, now_s)
+                        replies[sender] = WorkerOrders(rollout.model_sets(), len(self._config.cameras))
+                    case ModelFileRequest():
+                        sockets.send(self._inbox.socket, ModelFileReply(), sender, rollout.model_file(message.digest))
                     case Request() if now_s < message.expires_s:
                         requests.append((sender, self._carry_out(message, now_s, wall_s)))
             except BadMessage as error:
                 self._inbox.refuse(error)
-        while self._watcher.saved:
-            line.selector.saved(self._watcher.saved.popleft(), now_s)
+        self._take_saved_configs(now_s)
         outputs = line.step(self._inputs, self._store.error, now_s, wall_s)
-        if rollout.live:
-            self._watcher.keep(rollout.live.setup)
+        if live := rollout.live:
+            self._watcher.keep(live.setup)
+            self._heartbeat.wants_shadow = live.article.shadow is not None
 
-        news = self._commit(now_s)
+        updates = self._commit(now_s)
         if self._plc:
-            for defect in news.boxes:
-                self._plc.report(plc_box(defect, self._config.line.classes))
+            for defect in updates.for_plc:
+                self._plc.report(_plc_box(defect, self._config.line.classes))
             self._inputs = self._plc.exchange(outputs)
         signalled_s = time.monotonic()
         for at_s in captured_s:
-            self._latencies.add(signalled_s - at_s)
-
-        self._tell_defects(news)
+            line.note_latency(signalled_s - at_s)
+        self._publish(updates)
         for sender, error_text in requests:
-            counts = {"store_error": self._store.error, "bad_messages": self._inbox.refused}
-            replies[sender] = views.snapshot(line, self._latencies, now_s, error=error_text, **counts)  # type: ignore[arg-type]
+            store_error, refused = self._store.error, self._inbox.refused
+            replies[sender] = line.snapshot(now_s, error=error_text, store_error=store_error, bad_messages=refused)
         for sender, reply in replies.items():
             sockets.send(self._inbox.socket, reply, sender)
         return bool(captured_s)
 
+    def _take_saved_configs(self, now_s: float) -> None:
+        for saved in self._watcher.take_saved():
+            self._selector.handle_saved(saved, now_s)
+
     def _carry_out(self, request: Request, now_s: float, wall_s: float) -> str:
+        """Gives the reason if the command was refused."""
         try:
             if request.command:
-                self._line.obey(request.command, now_s, wall_s)
+                self._line.handle_command(request.command, now_s, wall_s)
         except LineError as error:
             return str(error)
         return ""
 
-    def _commit(self, now_s: float) -> News:
+    def _commit(self, now_s: float) -> DefectUpdates:
         """Journal what has changed, before anyone hears of it."""
-        line, state = self._line, self._line.state
-        news, line.desk.news = line.desk.news, News()
-        records, cursors = line.ledger.take_records(), state.cursors.values()
-        promised = (state.boxes_taken, *((c.session, c.sequence, c.started, c.finished) for c in cursors))
-        waiting = now_s - self._committed_s > CHECKPOINT_S and (
-            self._store.error or any(cursor.captured > cursor.booked for cursor in cursors)
+        (records, updates), state = self._line.take_changes(), self._line.state()
+        sessions = ((each.session, each.sequence, each.started, each.finished) for each in state.cursors.values())
+        acknowledged = (state.boxes_taken, *sessions)
+        checkpoint_due = now_s - self._committed_s > CHECKPOINT_S and (
+            self._store.error or self._line.has_unsettled_lines
         )
-        if records or waiting or (state.rolls and promised != self._committed):
-            self._store.commit(records, news.pictures)
-            self._committed, self._committed_s = promised, now_s
-        return news
+        if records or checkpoint_due or (state.rolls and acknowledged != self._committed):
+            self._store.commit(state, records, updates.pictures)
+            self._committed, self._committed_s = acknowledged, now_s
+        return updates
 
-    def _tell_defects(self, news: News) -> None:
-        for defect in news.changes:
-            self._outlets.publish(defect)
+    def _publish(self, updates: DefectUpdates) -> None:
+        for defect in updates.for_subscribers:
+            self._publisher.publish(defect)
+
+
+def _plc_box(defect: Defect, classes: tuple[str, ...]) -> DefectBox:
+    """A class's number is its place in `classes`, from 1; any other class is 0."""
+    number = classes.index(defect.label) + 1 if defect.label in classes else 0
+    place = (defect.across_mm, defect.along_mm, defect.width_mm, defect.length_mm)
+    return DefectBox(defect.box, defect.id, *place, defect.score, number, defect.label)

@@ -3,44 +3,46 @@
 from collections import deque
 from collections.abc import Sequence
 
-from flawline.alarm.tracker import Track
 from flawline.config.articles import Rule
+from flawline.store.records import Defect
 
 
-class Rulebook:
+class RuleSet:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = tuple(rules)
-        self._recent = [deque[float](maxlen=rule.count) for rule in rules]
+        self._recent_mm = [deque[float](maxlen=rule.count) for rule in rules]
         self._met: dict[int, dict[int, float]] = {}
         """For each unsettled defect, the rules that it has met, and how far it reached then."""
 
-    def apply(self, track: Track) -> list[Rule]:
+    def apply(self, defect: Defect, roll_start_mm: float) -> list[Rule]:
         """The rules that act now on this new or changed defect."""
-        met = self._met.pop(track.id, {})
-        if track.state in ("withdrawn", "merged"):
+        met = self._met.pop(defect.id, {})
+        if defect.state in ("withdrawn", "merged"):
             return []
+        top_mm = roll_start_mm + defect.along_mm
+        bottom_mm = top_mm + defect.length_mm
         acting = []
         for index, rule in enumerate(self.rules):
-            if index in met and (rule.running_mm is None or track.bottom - met[index] < rule.running_mm):
+            if index in met and (rule.running_mm is None or bottom_mm - met[index] < rule.running_mm):
                 continue
-            if not _meets(track, rule):
+            if not _meets(defect, rule):
                 continue
-            met[index], recent = track.bottom, self._recent[index]
-            recent.append(track.top)
-            if len(recent) == rule.count and max(recent) - min(recent) <= rule.within_m * 1000:
-                recent.clear()
+            met[index], recent_mm = bottom_mm, self._recent_mm[index]
+            recent_mm.append(top_mm)
+            if len(recent_mm) == rule.count and max(recent_mm) - min(recent_mm) <= rule.within_m * 1000:
+                recent_mm.clear()
                 acting.append(rule)
-        if track.state != "final":
-            self._met[track.id] = met
+        if defect.state != "final":
+            self._met[defect.id] = met
         return acting
 
 
-def _meets(track: Track, rule: Rule) -> bool:
-    length_mm = track.bottom - track.top + 1e-6
+def _meets(defect: Defect, rule: Rule) -> bool:
+    left_mm, right_mm = defect.across_mm, defect.across_mm + defect.width_mm
     return (
-        (not rule.labels or track.label in rule.labels)
-        and track.strongest.score >= rule.min_score
-        and max(track.right - track.left + 1e-6, length_mm) >= rule.min_size_mm
-        and length_mm >= (rule.running_mm or 0)
-        and (rule.zone_mm is None or (track.right > rule.zone_mm[0] and track.left < rule.zone_mm[1]))
+        (not rule.labels or defect.label in rule.labels)
+        and defect.score >= rule.min_score
+        and max(defect.width_mm, defect.length_mm) >= rule.min_size_mm
+        and defect.length_mm >= (rule.running_mm or 0)
+        and (rule.zone_mm is None or (right_mm > rule.zone_mm[0] and left_mm < rule.zone_mm[1]))
     )

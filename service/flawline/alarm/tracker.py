@@ -1,7 +1,8 @@
 """From findings to defects that keep their identity: from first sight, through provisional verdicts, to their end."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from flawline.store.records import DefectState
 from flawline_models.core.classifier import GOOD
@@ -11,7 +12,7 @@ from flawline_models.core.strips import Pixels
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting(Finding):
+class WebFinding(Finding):
     """A finding in millimetres on the endless web."""
 
     camera: str = ""
@@ -19,89 +20,102 @@ class Sighting(Finding):
     picture: Pixels | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Track:
-    """A defect as far as it is known."""
-
-    id: int
-    state: DefectState
-    left: float
-    top: float
-    right: float
-    bottom: float
-    label: str
-    strongest: Sighting
+Group = FindingGroup[WebFinding]
+Tracked = dict[int, tuple[DefectState, Group]]
+"""Defects by their id, each with its state and its findings."""
 
 
 class Tracker:
     def __init__(self, pixel_mm: tuple[float, float], next_id: Callable[[], int]) -> None:
-        self.stitcher = Stitcher[Sighting]((0, 0), pixel_mm)
-        self.min_size_mm = 0.0
+        self._stitcher = Stitcher[WebFinding]((0, 0), pixel_mm)
+        self._min_size_mm = 0.0
         self._next_id = next_id
-        self._provisional: dict[str, list[Sighting]] = {}
-        self._live: dict[int, Track] = {}
+        self._provisional: dict[str, list[WebFinding]] = {}
+        self._unsettled: Tracked = {}
 
-    def restore(self, tracks: Iterable[Track]) -> None:
-        """Take up the defects that an earlier process left unsettled, so that each goes on under its id."""
-        for track in tracks:
-            self._live[track.id] = track
-            if track.state == "open":
-                self.stitcher.add(track.strongest, track.strongest.camera).tags.add(track.id)
-            else:
-                self._provisional.setdefault(track.strongest.camera, []).append(track.strongest)
+    def configure(self, join_px: tuple[int, int], min_size_mm: float) -> None:
+        self._stitcher.join_px, self._min_size_mm = join_px, min_size_mm
 
-    def add(self, sightings: Iterable[Sighting]) -> None:
-        """Final findings, band by band. Ids are given in that order, so they do not depend on the strips either."""
-        for sighting in sightings:
-            group = self.stitcher.add(sighting, sighting.camera)
-            if not group.tags and self._counts(group):
-                group.tags.add(self._identify(group, {tag for other in self.stitcher.open for tag in other.tags}))
+    def restore(self, number: int, state: DefectState, whole: WebFinding) -> None:
+        """Take up a defect that an earlier process left unsettled, so that it goes on under its id."""
+        self._unsettled[number] = (
+            state,
+            Group(whole.x, whole.y, whole.x + whole.width, whole.y + whole.height, whole, []),
+        )
+        if state == "open":
+            self._stitcher.add(whole, whole.camera).tags.add(number)
+        else:
+            self._provisional.setdefault(whole.camera, []).append(whole)
 
-    def set_provisional(self, camera: str, sightings: list[Sighting]) -> None:
+    def add_final(self, camera: str, findings: Sequence[WebFinding], cuts_mm: Iterable[float] = ()) -> None:
+        """Findings come band by band. Nothing is joined across the cuts, which lie among them."""
+        for cut_mm in cuts_mm:
+            before = bisect_left([finding.y >= cut_mm for finding in findings], True)
+            self._stitch(findings[:before])
+            self.cut(camera, cut_mm)
+            findings = findings[before:]
+        self._stitch(findings)
+
+    def set_provisional(self, camera: str, findings: list[WebFinding]) -> None:
         """These replace the camera's earlier provisional findings."""
-        self._provisional[camera] = sightings
+        self._provisional[camera] = findings
 
     def keep_provisional(self, camera: str) -> None:
         """No final verdict will come on these lines, so the provisional one stands."""
-        self.add(self._provisional.pop(camera, ()))
+        self._stitch(self._provisional.pop(camera, ()))
 
-    def settle(self, horizon_mm: float) -> list[Track]:
-        """The defects that are new or have changed, given that no later finding starts before the horizon."""
-        tracks = {}
-        for groups, state in ((self.stitcher.close(horizon_mm), "final"), (self.stitcher.open, "open")):
-            for group in groups:
-                if group.tags and self._counts(group):
-                    tracks[min(group.tags)] = self._track(min(group.tags), state, group)  # type: ignore[arg-type]
-        if any(self._provisional.values()):
-            trial = self.stitcher.fork()
-            for camera, sightings in self._provisional.items():
-                for sighting in sightings:
-                    trial.add(sighting, camera)
-            for group in filter(self._counts, trial.open):
-                number = min(group.tags) if group.tags else self._identify(group, set(tracks))
-                tracks[number] = self._track(number, "open" if group.tags else "provisional", group)
-        changes = [track for track in tracks.values() if track != self._live.get(track.id)]
-        for gone in (track for track in self._live.values() if track.id not in tracks):
-            fate: DefectState = "merged" if any(self._near(gone, track) for track in tracks.values()) else "withdrawn"
-            changes.append(self._track(gone.id, fate, gone))
-        self._live = {number: track for number, track in tracks.items() if track.state != "final"}
-        return changes
+    def cut(self, camera: str, position_mm: float) -> None:
+        """The web breaks here in this camera's view."""
+        self._stitcher.cut(position_mm, camera)
 
-    def _counts(self, group: FindingGroup[Sighting]) -> bool:
+    def settle(self, horizon_mm: float) -> Tracked:
+        """Every defect that was unsettled or is new, given that no later finding starts before the horizon."""
+        tracked: Tracked = {}
+        for group in self._stitcher.close(horizon_mm):
+            if group.tags and self._is_defect(group):
+                tracked[min(group.tags)] = "final", group
+        for group in self._stitcher.open:
+            if group.tags and self._is_defect(group):
+                tracked[min(group.tags)] = "open", replace(group)
+        for group in filter(self._is_defect, self._with_provisional()):
+            number = min(group.tags) if group.tags else self._identify(group, set(tracked))
+            tracked[number] = "open" if group.tags else "provisional", group
+        gone: Tracked = {
+            number: ("merged" if any(self._near(old, new) for _, new in tracked.values()) else "withdrawn", old)
+            for number, (_, old) in self._unsettled.items()
+            if number not in tracked
+        }
+        self._unsettled = {number: (state, group) for number, (state, group) in tracked.items() if state != "final"}
+        return tracked | gone
+
+    def _stitch(self, findings: Iterable[WebFinding]) -> None:
+        """Ids are given in the findings' order, so they do not depend on the strips either."""
+        for finding in findings:
+            group = self._stitcher.add(finding, finding.camera)
+            if not group.tags and self._is_defect(group):
+                group.tags.add(self._identify(group, {tag for other in self._stitcher.open for tag in other.tags}))
+
+    def _with_provisional(self) -> list[Group]:
+        """The open groups as they would be if the provisional findings were final; none if there are no such."""
+        if not any(self._provisional.values()):
+            return []
+        trial = self._stitcher.fork()
+        for camera, findings in self._provisional.items():
+            for finding in findings:
+                trial.add(finding, camera)
+        return trial.open
+
+    def _is_defect(self, group: Group) -> bool:
         size_mm = max(group.right - group.left, group.bottom - group.top)
-        return group.strongest.score >= 1 and group.strongest.name != GOOD and size_mm >= self.min_size_mm - 1e-6
+        return group.strongest.score >= 1 and group.strongest.name != GOOD and size_mm >= self._min_size_mm - 1e-6
 
-    def _identify(self, group: FindingGroup[Sighting], taken: set[int]) -> int:
+    def _identify(self, group: Group, taken: set[int]) -> int:
         """The id of the provisional defect that this group confirms, or a new one."""
-        for track in self._live.values():
-            if track.state == "provisional" and track.id not in taken and self._near(track, group):
-                return track.id
+        for number, (state, earlier) in self._unsettled.items():
+            if state == "provisional" and number not in taken and self._near(earlier, group):
+                return number
         return self._next_id()
 
-    def _near(self, a: Track, b: Track | FindingGroup[Sighting]) -> bool:
-        across, along = (gap * size for gap, size in zip(self.stitcher.join_px, self.stitcher.pixel, strict=True))
+    def _near(self, a: Group, b: Group) -> bool:
+        across, along = (gap * size for gap, size in zip(self._stitcher.join_px, self._stitcher.pixel, strict=True))
         return max(a.left - b.right, b.left - a.right) <= across and max(a.top - b.bottom, b.top - a.bottom) <= along
-
-    def _track(self, number: int, state: DefectState, of: Track | FindingGroup[Sighting]) -> Track:
-        label = of.label if isinstance(of, Track) else of.label(*self.stitcher.pixel)
-        return Track(number, state, of.left, of.top, of.right, of.bottom, label, of.strongest)

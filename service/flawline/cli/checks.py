@@ -6,15 +6,15 @@ from pathlib import Path
 
 import zmq
 
-from flawline.acquisition.devices import keyed, open_station
+from flawline.acquisition.devices import open_station
 from flawline.config import LineConfig
 from flawline.config.setup import read_setup
-from flawline.errors import USER_ERRORS, LineError
+from flawline.errors import USER_ERRORS, LineError, config_table
 from flawline.hmi.login import read_password
-from flawline.hmi.process import listen
 from flawline.ipc import sockets
 from flawline.ipc.client import is_running
-from flawline.worker.judging import load_plan
+from flawline.worker.judging import load_inspector
+from flawline_drivers.listener import open_listener
 from flawline_drivers.plc import check_plc
 
 
@@ -25,7 +25,7 @@ def check_line(path: Path) -> Iterator[str]:
     yield f"{path}: the config is valid."
     for name, article in config.catalogue.items():
         for shadow in {False, article.shadow is not None}:
-            load_plan(setup.plan(name, shadow=shadow), setup.files.__getitem__)
+            load_inspector(setup.model_set(name, shadow=shadow), setup.files.__getitem__)
         yield f"Article '{name}': its models give their reference results."
     if is_running(config):
         yield "The line is running, so its devices and ports were left alone."
@@ -41,9 +41,11 @@ def _check_devices(config: LineConfig) -> Iterator[str]:
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise LineError(f"line.data_dir: cannot write in {folder}. Choose another folder, or change its rights.")
     read_password(config.http)
-    with listen(config.http.listen, "http.listen"):
+    with config_table("http"):
+        listener = open_listener(config.http.listen)
+    with listener:
         if config.plc:
-            with keyed("plc"):
+            with config_table("plc"):
                 check_plc(config.plc)
             yield f"The PLC driver '{config.plc.driver}' opens."
         for key, ports in (("workers", 1 + len(config.cameras)), ("events", 1)):

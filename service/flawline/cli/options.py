@@ -22,6 +22,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines on standard
 MmPerPx = Annotated[float, typer.Option(help="A pixel's size across the web.", callback=positive)]
 MmPerLine = Annotated[float, typer.Option(help="A line's size along the web.", callback=positive)]
 Sensitivity = Annotated[float, typer.Option(help="Multiplies every score: more than 1 finds more.", callback=positive)]
+LabelledSet = Annotated[
+    Path, typer.Argument(metavar="SET", help="A folder in MVTec AD's layout: train, test and ground_truth.")
+]
+FromColumn = Annotated[int, typer.Option(min=0, help="Ignore everything left of this column.")]
 MethodSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the method; may be repeated.")
 ]

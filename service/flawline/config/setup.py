@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flawline.config.articles import DEFAULT_ARTICLE
+from flawline.config.model_set import ModelRef, ModelSet
 from flawline.config.reading import parse_config, read_config_text
 from flawline.config.tables import LineConfig
 from flawline.errors import LineError
-from flawline.ipc.messages import ModelRef, Plan
 from flawline_models.errors import InputError
 from flawline_models.method import METHODS, ModelRole
 from flawline_models.model_file import Model, digest, parse_model, read_model_bytes
@@ -24,7 +24,7 @@ class Setup:
     files: dict[str, bytes]
     """Each model file's content, by its digest."""
 
-    def plan(self, article_name: str, *, shadow: bool = False) -> Plan:
+    def model_set(self, article_name: str, *, shadow: bool = False) -> ModelSet:
         article = self.config.catalogue[article_name]
 
         def reference(key: str, file: Path) -> ModelRef:
@@ -35,7 +35,9 @@ class Setup:
         else:
             detectors = tuple(reference("detector", file) for file in article.detector)
         classifier = reference("classifier", article.classifier) if article.classifier else None
-        return Plan(detectors, classifier, article.sensitivity, article.good_removes, self.config.inspection.provider)
+        return ModelSet(
+            detectors, classifier, article.sensitivity, article.good_removes, self.config.inspection.provider
+        )
 
 
 def read_setup(path: Path) -> Setup:

@@ -20,7 +20,7 @@ from flawline_models.core.shapes import SHAPES
 from flawline_models.core.strips import BAND_LINES, STRIP_LINES
 
 
-class Line(Settings):
+class LineSettings(Settings):
     name: Annotated[str, Field(min_length=1, max_length=80)]
     """What screens, metrics and reports call this line."""
     data_dir: Annotated[ConfigPath, Field(validate_default=True)] = Path("data")
@@ -29,7 +29,7 @@ class Line(Settings):
     """The labels that the PLC knows, numbered from 1. Any other reads as 0."""
 
 
-class Inspection(Recipe):
+class InspectionSettings(Recipe):
     article: str | None = None
     """The article to run, until the PLC or an operator picks another."""
     workers: Annotated[int, Field(ge=0, le=256)] | None = None
@@ -47,7 +47,7 @@ class Inspection(Recipe):
         return -(-lines // BAND_LINES) * BAND_LINES
 
 
-class Alarm(Settings):
+class AlarmSettings(Settings):
     when_blind: Literal["warn", "stop"] = "warn"
     """What to do when web passes, or may pass, unjudged."""
     blind_s: NonNegativeFloat = 3.0
@@ -58,7 +58,7 @@ class Alarm(Settings):
     """The length of a marker pulse."""
 
 
-class Http(Settings):
+class HttpSettings(Settings):
     listen: Address = "127.0.0.1:9108"
     """For /metrics, /healthz and the web page."""
     user: str = "operator"
@@ -73,7 +73,7 @@ class Http(Settings):
         return self
 
 
-class Network(Settings):
+class NetworkSettings(Settings):
     workers: Address | None = None
     """Where workers on other hosts join. The next port for each camera is used too."""
     events: Address | None = None
@@ -89,7 +89,7 @@ class Network(Settings):
         return self
 
 
-class Storage(Settings):
+class StorageSettings(Settings):
     max_gb: PositiveFloat = 10.0
     """Past this size the oldest pictures go, and after them the oldest rolls."""
     min_free_gb: NonNegativeFloat = 0.2
@@ -97,20 +97,20 @@ class Storage(Settings):
 
 
 class LineConfig(Settings):
-    line: Line
+    line: LineSettings
     cameras: Annotated[tuple[CameraSettings, ...], Field(min_length=1, max_length=16)]
     lights: tuple[LightSettings, ...] = ()
-    inspection: Inspection = Inspection()
+    inspection: InspectionSettings = InspectionSettings()
     articles: dict[str, Article] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = DEFAULT_RULES
-    alarm: Alarm = Alarm()
+    alarm: AlarmSettings = AlarmSettings()
     grading: Grading = Grading()
     rollers: tuple[Roller, ...] = ()
     plc: PlcSettings | None = None
     mqtt: MqttSettings | None = None
-    http: Http = Http()
-    network: Network = Network()
-    storage: Storage = Storage()
+    http: HttpSettings = HttpSettings()
+    network: NetworkSettings = NetworkSettings()
+    storage: StorageSettings = StorageSettings()
 
     @cached_property
     def catalogue(self) -> dict[str, Article]:

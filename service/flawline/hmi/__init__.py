@@ -1,1 +1,1 @@
-"""The web process: /metrics, /healthz and the line's page."""
+"""The operator's page, with /metrics and /healthz. Its process has the role name `web`."""

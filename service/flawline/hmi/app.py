@@ -1,4 +1,4 @@
-"""The web application: the routes that monitoring reads, and the page's behind their guard."""
+"""The HTTP application: the routes that monitoring reads, and the page's behind the access control."""
 
 from pathlib import Path
 
@@ -10,24 +10,24 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from flawline.config import LineConfig
 from flawline.errors import LineError
+from flawline.hmi.access import AccessControl
 from flawline.hmi.actions import action_routes
 from flawline.hmi.downloads import download_routes
-from flawline.hmi.guard import Guard
 from flawline.hmi.live import LiveView
 from flawline.hmi.login import read_password
 from flawline.hmi.metrics import LineCollector
 from flawline.hmi.pages import page_routes, render
-from flawline.hmi.roll_cache import Shelf
-from flawline.hmi.status import LineLink
-from flawline.hmi.teaching import Teacher
-from flawline.ipc.client import LineSilent, ask
+from flawline.hmi.roll_cache import RollCache
+from flawline.hmi.status import LineClient
+from flawline.hmi.teaching import TeachingJob
+from flawline.ipc.client import LineUnreachable, ask
 from flawline.quality.rolls import NotFound
 
 
 def build_app(config: LineConfig, config_path: Path) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    line, shelf, teacher = LineLink(config), Shelf(config, config_path), Teacher(config, config_path)
-    collector = LineCollector(config, shelf.present)
+    line, roll_cache, teaching = LineClient(config), RollCache(config, config_path), TeachingJob(config, config_path)
+    collector = LineCollector(config, roll_cache.present)
 
     @app.get("/metrics")
     def metrics() -> Response:
@@ -38,10 +38,10 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
         """200 exactly while the PLC sees "inspection OK"."""
         try:
             line = ask(config, timeout_s=1)
-        except LineSilent:
+        except LineUnreachable:
             return JSONResponse({"inspection_ok": False, "fault": "service"}, 503)
         return JSONResponse(
-            {"inspection_ok": line.inspection_ok, "fault": line.fault}, 200 if line.inspection_ok else 503
+            {"inspection_ok": line.inspection_ok, "fault": line.fault.name.lower()}, 200 if line.inspection_ok else 503
         )
 
     def refuse(request: Request, error: Exception) -> Response:
@@ -52,12 +52,12 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
 
     for kind in (LineError, OSError, RequestValidationError):
         app.add_exception_handler(kind, refuse)
-    app.include_router(page_routes(line, shelf, teacher, LiveView(config)))
-    app.include_router(action_routes(line, shelf, teacher))
-    app.include_router(download_routes(shelf))
+    app.include_router(page_routes(line, roll_cache, teaching, LiveView(config)))
+    app.include_router(action_routes(line, roll_cache, teaching))
+    app.include_router(download_routes(roll_cache))
     app.mount("/static", StaticFiles(packages=[("flawline.hmi", "static")]))
     app.mount("/shared", StaticFiles(packages=[("flawline.quality", "static")]))
-    app.add_middleware(Guard, user=config.http.user, password=read_password(config.http))
+    app.add_middleware(AccessControl, user=config.http.user, password=read_password(config.http))
     return app
 
 
@@ -65,4 +65,4 @@ def _explain(error: Exception) -> tuple[str, int]:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 422
-    return str(error), 404 if isinstance(error, NotFound) else 503 if isinstance(error, LineSilent) else 400
+    return str(error), 404 if isinstance(error, NotFound) else 503 if isinstance(error, LineUnreachable) else 400

@@ -3,7 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 
-from flawline.quality.roll_map import Frame
+from flawline.quality.roll_map import MapWindow
 
 REVIEWS = {
     "all": "true",
@@ -25,16 +25,16 @@ def read_gallery(
     size: int,
     *,
     page: int = 1,
-    frame: Frame | None = None,
+    window: MapWindow | None = None,
     label: str = "",
     review: str = "all",
 ) -> Gallery:
-    within = "along_mm <= :to AND along_mm + length_mm >= :from" if frame else "true"
+    within = "along_mm <= :to AND along_mm + length_mm >= :from" if window else "true"
     rows = database.execute(
         "SELECT * FROM reviewed_defects "
         f"WHERE roll_id = :roll AND {within} AND :label IN ('', label) AND {REVIEWS[review]} "
         "ORDER BY along_mm DESC, id DESC LIMIT :size + 1 OFFSET :size * (:page - 1)",
         {"roll": roll_id, "size": size, "page": page, "label": label}
-        | ({"from": frame.from_mm, "to": frame.to_mm} if frame else {}),
+        | ({"from": window.from_mm, "to": window.to_mm} if window else {}),
     ).fetchall()
     return Gallery(rows[:size], len(rows) > size)

@@ -3,11 +3,11 @@
 import base64
 import hmac
 
-from flawline.config.tables import Http
+from flawline.config.tables import HttpSettings
 from flawline.errors import LineError
 
 
-def read_password(http: Http) -> str | None:
+def read_password(http: HttpSettings) -> str | None:
     """None if the page needs no login."""
     if http.password_file is None:
         return None

@@ -10,14 +10,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from flawline.alarm.defects import LANE_MM
-from flawline.alarm.health import REASONS
 from flawline.config import LineConfig
-from flawline.ipc.client import LineSilent, ask
+from flawline.ipc.client import LineUnreachable, ask
 from flawline.ipc.messages import CameraView, Snapshot
 from flawline.quality.assessment import Assessment
+from flawline.reasons import NOT_INSPECTED, Reason
 from flawline.store.database import FILE_NAME
-from flawline.store.records import INSPECTED
+from flawline.store.records import LANE_MM
 from flawline_drivers.plc.base import Fault
 
 Samples = float | Mapping[Any, float]
@@ -37,14 +36,14 @@ class LineCollector(Collector):
         with self._lock:
             try:
                 line = ask(self._config, timeout_s=1)
-            except LineSilent:
+            except LineUnreachable:
                 return [*self._health(None), *self._disk()]
             groups = (self._health, self._signals, self._cameras, self._coverage, self._load, self._models, self._roll)
             return [*(metric for group in groups for metric in group(line)), *self._grade(), *self._disk()]
 
     def _health(self, line: Snapshot | None) -> Iterator[Metric]:
         family = self._family
-        fault = Fault[line.fault.upper()] if line else Fault.SERVICE
+        fault = line.fault if line else Fault.SERVICE
         yield family("up", "Whether the alarm process answers.", line is not None)
         yield family("inspection_ok", "The PLC's signal.", line is not None and line.inspection_ok)
         yield family("fault_code", "The PLC's fault code.", fault)
@@ -75,8 +74,10 @@ class LineCollector(Collector):
 
     def _coverage(self, line: Snapshot) -> Iterator[Metric]:
         family = self._family
-        inspected = {name: camera.lines.get(INSPECTED, 0) for name, camera in line.cameras.items()}
-        unseen = {(name, why): camera.lines.get(why, 0) for name, camera in line.cameras.items() for why in REASONS}
+        inspected = {name: camera.lines.get(Reason.INSPECTED, 0) for name, camera in line.cameras.items()}
+        unseen = {
+            (name, why): camera.lines.get(why, 0) for name, camera in line.cameras.items() for why in NOT_INSPECTED
+        }
         metres = {c.name: inspected.get(c.name, 0) * c.mm_per_line / 1000 for c in self._config.cameras}
         yield family("lines_inspected_total", "Lines judged.", inspected, "camera")
         yield family("lines_not_inspected_total", "Lines not judged.", unseen, "camera", "reason")
@@ -98,7 +99,7 @@ class LineCollector(Collector):
 
     def _models(self, line: Snapshot) -> Iterator[Metric]:
         family = self._family
-        running = {(line.article, line.plan.model): 1} if line.plan else {}
+        running = {(line.article, line.model_set.model): 1} if line.model_set else {}
         yield family("article_info", "The running article and its model.", running, "article", "model")
         yield family("model_swaps_total", "Changes of article or model.", line.model_swaps)
         yield family("config_refused", "Whether the saved config or model was refused.", bool(line.config_error))

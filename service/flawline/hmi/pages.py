@@ -13,9 +13,9 @@ from flawline.errors import LineError
 from flawline.hmi.actions import Before, Id
 from flawline.hmi.gallery import read_gallery
 from flawline.hmi.live import LiveView
-from flawline.hmi.roll_cache import Shelf
-from flawline.hmi.status import LineLink, banner
-from flawline.hmi.teaching import Teacher
+from flawline.hmi.roll_cache import RollCache
+from flawline.hmi.status import LineClient, banner
+from flawline.hmi.teaching import TeachingJob
 from flawline.quality.assessment import grading_for
 from flawline.quality.points import UNITS, defect_points, is_running
 from flawline.quality.reviews import labels_in_use, read_defect, read_reviews
@@ -36,37 +36,39 @@ def render(name: str, status_code: int = 200, **values: object) -> Response:
     return HTMLResponse(templates().get_template(f"hmi/templates/{name}.html").render(values), status_code)
 
 
-def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) -> APIRouter:
+def page_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob, live: LiveView) -> APIRouter:
     router = APIRouter()
 
     @router.get("/")
     def line_page() -> Response:
         try:
-            with shelf.open(None) as (database, roll):
+            with roll_cache.open(None) as (database, roll):
                 newest = read_gallery(database, roll.roll.id, NEWEST_DEFECTS).defects
-                return render("line", config=shelf.config, roll=roll, map=draw_map(roll), newest=newest)
+                return render("line", config=roll_cache.config, roll=roll, map=draw_map(roll), newest=newest)
         except LineError as error:
-            return render("line", config=shelf.config, roll=None, error=str(error))
+            return render("line", config=roll_cache.config, roll=None, error=str(error))
 
     @router.get("/parts/status")
     def status() -> Response:
-        now, config = line.now(), shelf.config
+        now, config = line.now(), roll_cache.config
         unit = UNITS[grading_for(config, now.article if now else "").units]
-        return render("status", config=config, now=now, banner=banner(now), unit=unit, lesson=teacher.lesson)
+        return render("status", config=config, now=now, banner=banner(now), unit=unit, teaching=teaching.status)
 
     @router.get("/parts/live")
     def live_view() -> Response:
         now = line.now()
-        if now and (shot := live.look(now.roll_start_mm + now.position_mm)) and (roll := shelf.present()):
+        if now and (picture := live.latest(now.roll_start_mm + now.position_mm)) and (roll := roll_cache.present()):
             start_mm = roll.roll.start_mm
-            frame = replace(shot.frame, from_mm=shot.frame.from_mm - start_mm, to_mm=shot.frame.to_mm - start_mm)
-            marks = frame.marks(between(roll.defects, frame.from_mm, frame.to_mm)[-LIVE_BOXES:])
-            return render("live", roll=roll, frame=frame, marks=marks, jpeg=base64.b64encode(shot.jpeg).decode())
+            window = replace(
+                picture.window, from_mm=picture.window.from_mm - start_mm, to_mm=picture.window.to_mm - start_mm
+            )
+            marks = window.marks(between(roll.defects, window.from_mm, window.to_mm)[-LIVE_BOXES:])
+            return render("live", roll=roll, window=window, marks=marks, jpeg=base64.b64encode(picture.jpeg).decode())
         return render("live", jpeg="")
 
     @router.get("/parts/repeat")
     def latest_repeat() -> Response:
-        roll = shelf.present()
+        roll = roll_cache.present()
         return render("repeat", repeat=roll and max(roll.repeats, key=lambda r: r.along_mm + r.length_mm, default=None))
 
     @router.get("/parts/articles")
@@ -75,16 +77,16 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
 
     @router.get("/rolls")
     def rolls_page(search: str = "", before: Before = None) -> Response:
-        with reading(shelf.data_dir) as database:
+        with reading(roll_cache.data_dir) as database:
             ids = newest_rolls(database, ROLLS_ON_PAGE + 1, search=search.strip(), before=before)
             reviewed = database.execute("SELECT 1 FROM reviews").fetchone() is not None
-        rolls = shelf.each(ids[:ROLLS_ON_PAGE])
+        rolls = roll_cache.each(ids[:ROLLS_ON_PAGE])
         older = urlencode({"search": search, "before": ids[-2]}) if len(ids) > ROLLS_ON_PAGE else ""
-        return render("rolls", config=shelf.config, rolls=rolls, search=search, older=older, reviewed=reviewed)
+        return render("rolls", config=roll_cache.config, rolls=rolls, search=search, older=older, reviewed=reviewed)
 
     @router.get("/rolls/present")
     def present_roll() -> Response:
-        with reading(shelf.data_dir) as database:
+        with reading(roll_cache.data_dir) as database:
             return RedirectResponse(f"/rolls/{find_roll(database, None)}")
 
     @router.get("/rolls/{roll_id}")
@@ -101,17 +103,17 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
             query = {**request.query_params, "page": None, **changes}
             return f"/rolls/{roll_id}?{urlencode({key: value for key, value in query.items() if value})}"
 
-        with shelf.open(roll_id) as (database, roll):
+        with roll_cache.open(roll_id) as (database, roll):
             drawn = draw_map(roll, from_mm, to_mm or np.inf)
-            frame = drawn.frame if from_mm or to_mm else None
+            window = drawn.window if from_mm or to_mm else None
             return render(
                 "roll",
-                config=shelf.config,
+                config=roll_cache.config,
                 roll=roll,
                 map=drawn,
-                zoomed=frame is not None,
+                zoomed=window is not None,
                 gallery=read_gallery(
-                    database, roll_id, GALLERY_SIZE, page=page, frame=frame, label=label, review=review
+                    database, roll_id, GALLERY_SIZE, page=page, window=window, label=label, review=review
                 ),
                 chosen={"label": label, "review": review, "page": page},
                 link=link,
@@ -122,14 +124,14 @@ def page_routes(line: LineLink, shelf: Shelf, teacher: Teacher, live: LiveView) 
 
     @router.get("/parts/rolls/{roll_id}")
     def analysis(roll_id: Id) -> Response:
-        with shelf.open(roll_id) as (_, roll):
+        with roll_cache.open(roll_id) as (_, roll):
             return render("analysis", roll=roll, most=TABLE_ROWS)
 
     @router.get("/parts/defects/{defect_id}")
     def defect_card(defect_id: Id) -> Response:
-        with reading(shelf.data_dir) as database:
+        with reading(roll_cache.data_dir) as database:
             roll_id = read_defect(database, defect_id)["roll_id"]
-        with shelf.open(roll_id) as (database, roll):
+        with roll_cache.open(roll_id) as (database, roll):
             own = roll.defects[roll.defects["id"] == defect_id]
             return render(
                 "defect",

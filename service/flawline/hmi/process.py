@@ -1,19 +1,20 @@
-"""The web process's server."""
+"""The process that serves the page."""
 
 import asyncio
 import os
-import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from flawline.config import LineConfig
-from flawline.errors import LineError
-from flawline.runtime.heartbeat import Lifeline
-from flawline_drivers.settings import Endpoint
+from flawline.errors import config_table
+from flawline.runtime.heartbeat import Heartbeat
+from flawline_drivers.listener import open_listener
 
 
-def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
-    listener = listen(config.http.listen, "http.listen")
+def main(config: LineConfig, heartbeat: Heartbeat, config_path: Path) -> None:
     # The port is claimed first, so that a clash ends the start at once. The rest gives way to the line.
+    with config_table("http"):
+        listener = open_listener(config.http.listen)
     os.nice(5)
     import uvicorn
 
@@ -23,23 +24,12 @@ def main(config: LineConfig, lifeline: Lifeline, config_path: Path) -> None:
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none", limit_concurrency=200))
 
     async def serve() -> None:
-        serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signals.
+        serving = asyncio.create_task(server.serve([listener]))
         while not serving.done():
-            lifeline.pulse()
-            server.should_exit = lifeline.stopping
+            heartbeat.beat()
+            server.should_exit = heartbeat.stopping
             await asyncio.wait([serving], timeout=0.5)
         serving.result()
 
-    asyncio.run(serve())
-
-
-def listen(address: str, key: str) -> socket.socket:
-    endpoint = Endpoint.parse(address)
-    try:
-        listener = socket.create_server(endpoint, family=socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (")[0]
-        raise LineError(f"{key}: cannot listen on {address}: {cause}. Stop what uses it, or choose another.") from error
-    # asyncio sets this only on sockets that it made itself. Without it, each answer waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    # In the main thread, uvicorn would take over the signals.
+    ThreadPoolExecutor(1, "http").submit(asyncio.run, serve()).result()

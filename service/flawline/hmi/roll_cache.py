@@ -17,7 +17,7 @@ MAX_DEFECTS = 200_000
 """In all kept rolls but the two that were last asked for."""
 
 
-class Shelf:
+class RollCache:
     def __init__(self, config: LineConfig, config_path: Path) -> None:
         self.data_dir = config.line.data_dir
         self._config, self._path = config, config_path

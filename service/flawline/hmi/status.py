@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass
 
 from flawline.config import LineConfig
-from flawline.ipc.client import LineSilent, ask
+from flawline.ipc.client import LineUnreachable, ask
 from flawline.ipc.messages import Command, Snapshot
+from flawline_drivers.plc.base import Fault
 
 FRESH_S = 0.2
 
@@ -23,9 +24,9 @@ def banner(now: Snapshot | None) -> Banner:
     if now is None:
         return Banner("blind", "Not inspecting", "the inspection service does not answer")
     if now.stop_reason:
-        also = now.fault_text not in ("", now.stop_reason)
-        return Banner("stop", "Stop", f"{now.stop_reason}; {now.fault_text}" if also else now.stop_reason)
-    if now.fault == "starting":
+        causes = dict.fromkeys(filter(None, (now.stop_reason, now.fault_text)))
+        return Banner("stop", "Stop", "; ".join(causes))
+    if now.fault is Fault.STARTING:
         return Banner("idle", "Starting", "nothing is inspected yet")
     if not now.inspection_ok:
         return Banner("blind", "Not inspecting", now.fault_text)
@@ -36,7 +37,7 @@ def banner(now: Snapshot | None) -> Banner:
     return Banner("good", "Inspecting", "all of the web is being judged")
 
 
-class LineLink:
+class LineClient:
     """However many pages are open, they ask the alarm process for its state only once in FRESH_S."""
 
     def __init__(self, config: LineConfig) -> None:
@@ -49,12 +50,12 @@ class LineLink:
             if time.monotonic() - self._asked_s >= FRESH_S:
                 try:
                     self._snapshot = ask(self._config, timeout_s=1.5)
-                except LineSilent:
+                except LineUnreachable:
                     self._snapshot = None
                 self._asked_s = time.monotonic()
             return self._snapshot
 
-    def order(self, command: Command) -> Snapshot:
+    def send(self, command: Command) -> Snapshot:
         """Raises LineError if the line refuses."""
         snapshot = ask(self._config, command)
         self._asked_s = -FRESH_S

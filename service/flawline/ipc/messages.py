@@ -6,14 +6,18 @@ from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from flawline_models.core.detector import Finding
-from flawline_models.core.providers import Provider
+from flawline.config.model_set import ModelSet
+from flawline.reasons import Reason
+from flawline_drivers.plc.base import Fault
+from flawline_models.core.detector import Verdict
 from flawline_models.core.strips import Pixels
 
 MAX_HEADER_BYTES = 16 << 20
 MAX_STRIP_BYTES = 1 << 30
+STRIPS_PER_WORKER = 2
+"""What a camera gives one worker at a time: a strip being judged, and one on its way."""
 
 Count = Annotated[int, Meta(ge=0)]
 Name = Annotated[str, Meta(max_length=200)]
@@ -27,46 +31,26 @@ class _Message(Struct, tag=True, frozen=True):
     pass
 
 
-class ModelRef(Struct, frozen=True):
-    digest: str
-    name: str
-    """For messages: the config, key and file."""
-
-
-class Plan(Struct, frozen=True):
-    """All that a worker needs to judge one article."""
-
-    detectors: tuple[ModelRef, ...]
-    classifier: ModelRef | None
-    sensitivity: float
-    good_removes: bool
-    provider: Provider
-
-    @property
-    def model(self) -> str:
-        return "+".join(detector.digest for detector in self.detectors)
-
-    @property
-    def key(self) -> str:
-        classifier = self.classifier and self.classifier.digest
-        return f"{self.model} {classifier} {self.sensitivity} {self.good_removes} {self.provider}"
-
-
-class Traits(Struct, frozen=True):
-    """What a worker learnt about a plan by loading it."""
+class ModelSetInfo(Struct, frozen=True):
+    """What a worker learnt about a model set by loading it."""
 
     context_lines: Annotated[int, Meta(ge=0, le=1024)]
     join_px: tuple[Count, Count]
 
 
-class Layout(Struct, frozen=True, array_like=True):
+def check_picture_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) < 2 or shape[2:] not in ((), (3,)) or 0 in shape:
+        raise BadMessage(f"pixels cannot have the shape {shape}")
+
+
+class PixelLayout(Struct, frozen=True, array_like=True):
     """How to read a frame of raw pixels."""
 
     shape: tuple[Count, ...]
     dtype: Literal["uint8", "uint16"]
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "Layout":
+    def of(cls, pixels: Pixels) -> "PixelLayout":
         return cls(pixels.shape, "uint8" if pixels.itemsize == 1 else "uint16")
 
     @property
@@ -75,8 +59,7 @@ class Layout(Struct, frozen=True, array_like=True):
         return math.prod(self.shape) * (1 if self.dtype == "uint8" else 2)
 
     def read(self, frame: bytes | memoryview) -> Pixels:
-        if len(self.shape) < 2 or self.shape[2:] not in ((), (3,)) or 0 in self.shape:
-            raise BadMessage(f"pixels cannot have the shape {self.shape}")
+        check_picture_shape(self.shape)
         try:
             return np.frombuffer(frame, self.dtype).reshape(self.shape)
         except ValueError as error:
@@ -87,47 +70,36 @@ class Layout(Struct, frozen=True, array_like=True):
 
 
 class StripHeader(_Message, frozen=True):
-    """Followed by the pixels, unless they lie in a slot of the worker's tray."""
+    """Followed by the pixels, unless they lie in a slot of the worker's StripBuffer."""
 
     job: Name
-    plan: str
-    layout: Layout
+    model_set: str
+    layout: PixelLayout
     above: Count
     lines: Count
     first_line: Count
-    slot: Literal[0, 1] | None = None
-
-
-class Crop(Struct, frozen=True):
-    """The picture around the strongest finding of a defect's part."""
-
-    finding: Count
-    layout: Layout
-    pixels: bytes
+    slot: Annotated[int, Meta(ge=0, lt=STRIPS_PER_WORKER)] | None = None
 
 
 class StripResult(_Message, frozen=True):
     job: Name
+    verdict: Verdict | None = None
+    """Without its score map. None if the strip could not be judged."""
     model: str = ""
-    findings: list[Finding] = []
-    parts: Count = 0
+    defect_count: Count = 0
     """How many defects the findings make, within this strip."""
-    crops: list[Crop] = []
-    band_status: bytes = b""
-    spans: bytes = b""
-    """Verdict.spans, as int32."""
-    error: str = ""
-    """Why the strip could not be judged."""
+    pictures: dict[int, Pixels] = {}
+    """Pictures around the strongest findings, by their index."""
 
 
-# From acquisition to whoever listens in: the live view, the shadow model and teaching.
+# From acquisition to its subscribers: the live view, the shadow model and teaching.
 
 
 class TapHeader(_Message, frozen=True):
     """Followed by a frame's pixels."""
 
     position_mm: float
-    layout: Layout
+    layout: PixelLayout
     break_after: bool
 
 
@@ -139,7 +111,7 @@ CameraPhase = Literal["opening", "ready", "running", "draining", "finished"]
 class CameraStatus(_Message, frozen=True):
     camera: Name
     session: Name
-    """Names one life of the acquisition process. Lines and outcomes count from its start."""
+    """Names one start of the acquisition process. Lines and outcomes count from its start."""
     phase: CameraPhase
     waits: bool
     captured: Count
@@ -166,9 +138,8 @@ class Outcome(_Message, frozen=True):
     break_after: bool = False
     captured_s: float = 0.0
     """When the strip's last line was captured, on the monotonic clock."""
-    verdict: StripResult | None = None
-    reason: Name = ""
-    """Why there is no verdict."""
+    result: StripResult | Reason = Reason.DETECTOR_ERROR
+    """A worker's result, or why there is none."""
 
 
 class CameraOrders(_Message, frozen=True):
@@ -176,10 +147,10 @@ class CameraOrders(_Message, frozen=True):
     resume_line: int
     origin_mm: float | None
     """The web's position at the session's first line; None while the camera is to wait."""
-    plan: str
+    model_set: str
     context_lines: int
     workers: dict[str, list[str]]
-    """Each live worker, with the plans that it has loaded."""
+    """Each live worker, with the keys of the model sets that it has loaded."""
     light: dict[str, float]
     speed_mm_s: float | None
     start_again: bool = False
@@ -191,26 +162,26 @@ class CameraOrders(_Message, frozen=True):
 
 class WorkerStatus(_Message, frozen=True):
     worker: Name
-    loaded: dict[str, Traits]
+    loaded: dict[str, ModelSetInfo]
     refused: dict[str, str]
     busy_s: float
     leaving: bool = False
 
 
 class WorkerOrders(_Message, frozen=True):
-    plans: list[Plan]
+    model_sets: list[ModelSet]
     cameras: int
 
 
-class Fetch(_Message, frozen=True):
+class ModelFileRequest(_Message, frozen=True):
     digest: Name
 
 
-class Fetched(_Message, frozen=True):
+class ModelFileReply(_Message, frozen=True):
     """Followed by the model file, which is empty if the line has no such model."""
 
 
-# Between the alarm and its clients: the web page, the command line and the shadow.
+# Between the alarm and its clients: the operator page, the command line and the shadow.
 
 
 class Acknowledge(_Message, frozen=True):
@@ -269,8 +240,7 @@ class Snapshot(_Message, frozen=True):
     error: str
     """Why the request's command was refused."""
     inspection_ok: bool
-    fault: str
-    """A name from flawline_drivers.plc.base.Fault, in lower case."""
+    fault: Fault
     fault_text: str
     warning: bool
     stop_reason: str
@@ -284,8 +254,8 @@ class Snapshot(_Message, frozen=True):
     article: str
     articles: list[str]
     switching_to: str
-    plan: Plan | None
-    shadow_plan: Plan | None
+    model_set: ModelSet | None = field(name="plan")
+    shadow_model_set: ModelSet | None = field(name="shadow_plan")
     shadow: dict[str, int]
     """Counts of "lines", "agreed", "live" and "shadow"."""
     shadow_error: str
@@ -310,6 +280,10 @@ class Snapshot(_Message, frozen=True):
     restarts: dict[str, int]
     bad_messages: int
 
+    def to_json(self) -> bytes:
+        """For `flawline status --json` and the page's API, which give the fault by its name."""
+        return msgspec.json.encode(msgspec.to_builtins(self) | {"fault": self.fault.name.lower()})
+
 
 Message = (
     StripHeader
@@ -320,23 +294,34 @@ Message = (
     | CameraOrders
     | WorkerStatus
     | WorkerOrders
-    | Fetch
-    | Fetched
+    | ModelFileRequest
+    | ModelFileReply
     | Request
     | Snapshot
 )
 
-_decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message)
+_Array = tuple[Literal["uint8", "uint16", "int32", "float32"], tuple[Count, ...], bytes]
+"""A small array within a header: its type, shape and content."""
 
 
-def _plain_number(value: object) -> object:
+def _pack_numpy(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, np.ndarray):
+        return value.dtype.name, value.shape, value.tobytes()
     raise NotImplementedError
 
 
+def _unpack_array(_: type, packed: object) -> object:
+    dtype, shape, content = msgspec.convert(packed, _Array)
+    return np.frombuffer(content, dtype).reshape(shape)
+
+
+_decoder: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message, dec_hook=_unpack_array)
+
+
 def encode(message: Message) -> bytes:
-    return msgspec.msgpack.encode(message, enc_hook=_plain_number)
+    return msgspec.msgpack.encode(message, enc_hook=_pack_numpy)
 
 
 def decode(frames: Sequence[bytes | memoryview]) -> tuple[Message, bytes | memoryview]:

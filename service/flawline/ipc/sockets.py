@@ -36,7 +36,7 @@ def tcp_address(address: str, offset: int = 0) -> str:
 
 
 @dataclass(frozen=True)
-class Route:
+class LineAddress:
     """The way to a line: through this machine's own sockets, or over TCP."""
 
     config: LineConfig | None = None
@@ -85,17 +85,17 @@ def bind(kind: int, config: LineConfig, name: str, key: str = "", offset: int = 
     return socket
 
 
-def connect(route: Route, address: str, identity: str = "", *, queue: int = 1000) -> Socket:
+def connect(line_address: LineAddress, address: str, identity: str = "", *, queue: int = 1000) -> Socket:
     socket = new_socket(zmq.DEALER, MAX_STRIP_BYTES)
     socket.sndhwm = queue
     socket.reconnect_ivl = 50
     if identity:
         socket.identity = identity.encode()
-    if route.address:
-        _watch_link(socket, route.address)
-    if route.keys:
-        socket.curve_publickey, socket.curve_secretkey = read_key_pair(route.keys, "client")
-        socket.curve_serverkey = _read_key(route.keys / "line.key")[0]
+    if line_address.address:
+        _watch_link(socket, line_address.address)
+    if line_address.keys:
+        socket.curve_publickey, socket.curve_secretkey = read_key_pair(line_address.keys, "client")
+        socket.curve_serverkey = _read_key(line_address.keys / "line.key")[0]
     socket.connect(address)
     return socket
 

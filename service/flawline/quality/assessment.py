@@ -6,7 +6,7 @@ from functools import cached_property
 from flawline.config import LineConfig
 from flawline.config.grading import Grading
 from flawline.quality.coverage import find_gaps
-from flawline.quality.cutting import Piece, plan_cuts
+from flawline.quality.cutting import CutPiece, plan_cuts
 from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
 from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
 from flawline.quality.repeats import Repeat, find_repeats
@@ -50,7 +50,7 @@ class Assessment:
         return points_per_100(self.points, self.inspected_mm, self.roll.width_mm, self.unit)
 
     @cached_property
-    def doubt(self) -> str:
+    def not_graded_reason(self) -> str:
         """Why the roll cannot be graded."""
         unseen_percent, limit = 100 - self.inspected_percent, self.grading.max_uninspected_percent
         if self.stored.records_lost:
@@ -67,7 +67,7 @@ class Assessment:
 
     @property
     def grade(self) -> str:
-        if self.doubt:
+        if self.not_graded_reason:
             return NOT_GRADED
         if self.of_hides:
             return BY_HIDE
@@ -97,7 +97,7 @@ class Assessment:
         return find_repeats(self.defects, self.config.rollers)
 
     @cached_property
-    def cut_plan(self) -> list[Piece] | None:
+    def cut_plan(self) -> list[CutPiece] | None:
         """None for a roll that needs no cuts, or whose records cannot bear a plan."""
         if self.grade == PASS or self.points_per_100 is None or self.stored.records_lost:
             return None
@@ -105,7 +105,9 @@ class Assessment:
 
     @cached_property
     def hides(self) -> list[GradedHide]:
-        return grade_hides(self.stored.hides, self.defects, self.gaps, self.roll.length_mm, self.grading, self.doubt)
+        return grade_hides(
+            self.stored.hides, self.defects, self.gaps, self.roll.length_mm, self.grading, self.not_graded_reason
+        )
 
     def on_hide(self, graded: GradedHide) -> Defects:
         return self.defects[[self._places[number] for number in graded.defects]]

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from flawline.store.records import INSPECTED, Stretch
+from flawline.reasons import Reason
+from flawline.store.records import Stretch
 
 NO_VERDICT = "no verdict"
 
@@ -51,7 +52,7 @@ def _camera_gaps(stretches: Sequence[Stretch], length_mm: float) -> Iterator[Gap
         start_mm, end_mm = min(stretch.along_mm, length_mm), min(stretch.along_mm + stretch.length_mm, length_mm)
         if start_mm > reached_mm + slack_mm:
             yield Gap(reached_mm, start_mm - reached_mm, (NO_VERDICT,))
-        if stretch.unknown_length or (stretch.reason != INSPECTED and end_mm > start_mm):
+        if stretch.unknown_length or (stretch.reason != Reason.INSPECTED and end_mm > start_mm):
             yield Gap(start_mm, end_mm - start_mm, (stretch.reason,), stretch.unknown_length)
         reached_mm = max(reached_mm, end_mm)
     if length_mm > reached_mm + slack_mm:

@@ -20,7 +20,7 @@ from flawline.quality.points import (
 
 
 @dataclass(frozen=True)
-class Piece:
+class CutPiece:
     along_mm: float
     length_mm: float
     points: int
@@ -28,7 +28,7 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class _Mark:
+class _CutPoint:
     """A place where a piece may begin or end."""
 
     number: int
@@ -40,7 +40,7 @@ class _Mark:
 
 def plan_cuts(
     defects: Defects, gaps: Sequence[Gap], length_mm: float, width_mm: float, grading: Grading
-) -> list[Piece]:
+) -> list[CutPiece]:
     """The pieces to keep: the most length, in the fewest pieces.
 
     Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a gap.
@@ -49,8 +49,8 @@ def plan_cuts(
     points = unit_points(defects, length_mm, grading)
     totals, count = [0, *accumulate(points.tolist())], len(points)
     places_um = [round(min(number * unit.mm, length_mm) * 1000) for number in range(count + 1)]
-    marks = [
-        _Mark(number, at_um, total * allowance.denominator - at_um * allowance.numerator)
+    cut_points = [
+        _CutPoint(number, at_um, total * allowance.denominator - at_um * allowance.numerator)
         for number, (at_um, total) in enumerate(zip(places_um, totals, strict=True))
     ]
     short = defects[~is_running(defects, unit)]
@@ -63,44 +63,44 @@ def plan_cuts(
         if is_unseen:
             continue
         numbers = list(group)
-        usable = [mark for mark in marks[numbers[0] : numbers[-1] + 2] if mark.number not in crossed]
+        usable = [cut for cut in cut_points[numbers[0] : numbers[-1] + 2] if cut.number not in crossed]
         for start, end in _best_pieces(usable, max(1, round(grading.min_piece * unit.mm * 1000))):
             piece_mm, held = (end.at_um - start.at_um) / 1000, totals[end.number] - totals[start.number]
-            pieces.append(Piece(start.at_um / 1000, piece_mm, held, points_per_100(held, piece_mm, width_mm, unit)))
+            pieces.append(CutPiece(start.at_um / 1000, piece_mm, held, points_per_100(held, piece_mm, width_mm, unit)))
     return pieces
 
 
-def _best_pieces(marks: Sequence[_Mark], shortest_um: int) -> list[tuple[_Mark, _Mark]]:
+def _best_pieces(cut_points: Sequence[_CutPoint], shortest_um: int) -> list[tuple[_CutPoint, _CutPoint]]:
     """Dynamic programming over the marks, in n log n.
 
     A piece that ends at a mark may start at any mark that is far enough back and whose excess is no lower. A Fenwick
     tree over the ranks of the excess gives the best such start.
     """
-    ranks = {excess: rank for rank, excess in enumerate(sorted({mark.excess for mark in marks}, reverse=True), 1)}
+    ranks = {excess: rank for rank, excess in enumerate(sorted({cut.excess for cut in cut_points}, reverse=True), 1)}
     tree: list[tuple[int, int, int] | None] = [None] * (len(ranks) + 1)
-    best = [(0, 0)] * len(marks)
+    best = [(0, 0)] * len(cut_points)
     """Up to each mark: the length kept, and the number of pieces negated."""
-    starts: list[int | None] = [None] * len(marks)
+    starts: list[int | None] = [None] * len(cut_points)
     entered = 0
-    for index, mark in enumerate(marks[1:], 1):
-        while marks[entered].at_um + shortest_um <= mark.at_um:
-            offer = (best[entered][0] - marks[entered].at_um, best[entered][1] - 1, entered)
-            rank = ranks[marks[entered].excess]
+    for index, cut in enumerate(cut_points[1:], 1):
+        while cut_points[entered].at_um + shortest_um <= cut.at_um:
+            offer = (best[entered][0] - cut_points[entered].at_um, best[entered][1] - 1, entered)
+            rank = ranks[cut_points[entered].excess]
             while rank < len(tree):
                 tree[rank] = max(offer, tree[rank] or offer)
                 rank += rank & -rank
             entered += 1
-        best[index], rank = best[index - 1], ranks[mark.excess]
+        best[index], rank = best[index - 1], ranks[cut.excess]
         while rank:
-            if (found := tree[rank]) and (plan := (found[0] + mark.at_um, found[1])) > best[index]:
+            if (found := tree[rank]) and (plan := (found[0] + cut.at_um, found[1])) > best[index]:
                 best[index], starts[index] = plan, found[2]
             rank -= rank & -rank
 
-    pieces, index = [], len(marks) - 1
+    pieces, index = [], len(cut_points) - 1
     while index > 0:
         if (start := starts[index]) is None:
             index -= 1
         else:
-            pieces.append((marks[start], marks[index]))
+            pieces.append((cut_points[start], cut_points[index]))
             index = start
     return pieces[::-1]

@@ -40,9 +40,14 @@ class GradedHide:
 
 
 def grade_hides(
-    hides: Sequence[Hide], defects: Defects, gaps: Sequence[Gap], length_mm: float, grading: Grading, doubt: str = ""
+    hides: Sequence[Hide],
+    defects: Defects,
+    gaps: Sequence[Gap],
+    length_mm: float,
+    grading: Grading,
+    not_graded_reason: str = "",
 ) -> list[GradedHide]:
-    """`doubt` is a reason to grade none."""
+    """`not_graded_reason` is a reason to grade none."""
     starts_mm = np.ascontiguousarray(defects["along_mm"])
     reach_mm = np.maximum.accumulate(starts_mm + defects["length_mm"])
     graded = []
@@ -50,14 +55,14 @@ def grade_hides(
         # An outline is known to a row, so what lies within a row of it may have cut the hide short.
         top_mm, bottom_mm = hide.along_mm - ROW_MM, hide.along_mm + hide.length_mm + ROW_MM
         near = defects[reach_mm.searchsorted(top_mm) : starts_mm.searchsorted(bottom_mm)]
-        own, usable_percent = _survey(hide, tuple(near[_BOX].tolist()), grading.hide_margin_mm)
+        own, usable_percent = _defects_and_usable_percent(hide, tuple(near[_BOX].tolist()), grading.hide_margin_mm)
         next_gap = bisect_left(gaps, top_mm, key=lambda gap: gap.end_mm)
         if next_gap < len(gaps) and gaps[next_gap].along_mm <= bottom_mm:
             reason = "part of it was not inspected"
         elif hide.along_mm < ROW_MM or hide.along_mm + hide.length_mm > length_mm - ROW_MM / 2:
             reason = "it crosses an end of the roll"
         else:
-            reason = doubt
+            reason = not_graded_reason
         met = (
             grade.name
             for grade in grading.hide_grades
@@ -69,7 +74,7 @@ def grade_hides(
 
 
 @lru_cache(4096)  # A running roll is graded again every few seconds, and only its last hides change.
-def _survey(hide: Hide, near: tuple[_Box, ...], margin_mm: float) -> tuple[tuple[int, ...], float]:
+def _defects_and_usable_percent(hide: Hide, near: tuple[_Box, ...], margin_mm: float) -> tuple[tuple[int, ...], float]:
     """The defects that lie on the hide, and the percentage of it that is clear of them and their margins."""
     leather = _cells(hide)
     usable, own = leather.copy(), []

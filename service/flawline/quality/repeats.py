@@ -46,9 +46,9 @@ def find_repeats(defects: Defects, rollers: Sequence[Roller]) -> list[Repeat]:
     if len(defects) < MIN_MARKS:
         return []
     lanes = _Lanes(defects["across_mm"] + defects["width_mm"] / 2, defects["along_mm"] + defects["length_mm"] / 2)
-    trail, repeats = _Trail(lanes), []
+    follower, repeats = _RepeatFollower(lanes), []
     for first, second, period_mm in lanes.proposals():
-        if not (marks := trail.follow(first, second, period_mm)):
+        if not (marks := follower.follow(first, second, period_mm)):
             continue
         places, along_mm = list(marks.values()), lanes.along_mm[list(marks.values())]
         period_mm = float(np.polyfit(list(marks), along_mm, 1)[0])
@@ -118,7 +118,7 @@ class _Lanes:
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-class _Trail:
+class _RepeatFollower:
     """Follows repeats mark by mark, so that the web may wander. Each defect joins at most one."""
 
     def __init__(self, lanes: _Lanes) -> None:

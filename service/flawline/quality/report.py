@@ -46,7 +46,7 @@ def summary(roll: Assessment) -> dict[str, Any]:
         "points": None if roll.of_hides else roll.points,
         "points_per_100": roll.points_per_100 and round(roll.points_per_100, 2),
         "grade": roll.grade,
-        "reason": roll.doubt,
+        "reason": roll.not_graded_reason,
         "hide_grades": roll.hide_grades,
     }
 

@@ -23,7 +23,7 @@ _GAP_STEPS = 400
 
 
 @dataclass(frozen=True)
-class Mark:
+class DefectMark:
     id: int
     label: str
     along_mm: float
@@ -34,7 +34,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Frame:
+class MapWindow:
     """The part of the web that a picture shows."""
 
     from_mm: float
@@ -48,12 +48,12 @@ class Frame:
     def y(self, across_mm: float) -> float:
         return round(min(100, max(0, 100 * (across_mm - self.left_mm) / (self.right_mm - self.left_mm))), 2)
 
-    def marks(self, defects: Defects) -> list[Mark]:
+    def marks(self, defects: Defects) -> list[DefectMark]:
         marks = []
         for number, across_mm, along_mm, width_mm, length_mm, _, label in defects.tolist():
             x, y = self.x(along_mm), self.y(across_mm)
             width, height = round(self.x(along_mm + length_mm) - x, 2), round(self.y(across_mm + width_mm) - y, 2)
-            marks.append(Mark(number, label, along_mm, x, y, width, height))
+            marks.append(DefectMark(number, label, along_mm, x, y, width, height))
         return marks
 
     def path(self, polygons_mm: Iterable[NDArray[np.float64]]) -> str:
@@ -66,9 +66,9 @@ class Frame:
 
 @dataclass(frozen=True)
 class RollMap:
-    frame: Frame
+    window: MapWindow
     count: int
-    marks: list[Mark]
+    marks: list[DefectMark]
     shades: list[str]
     """An SVG path for each level of density, from the lowest; empty while all defects have marks."""
     gaps: list[tuple[float, float]]
@@ -94,35 +94,37 @@ def draw_map(roll: Assessment, from_mm: float = 0.0, to_mm: float = math.inf) ->
     rights_mm = (defects["across_mm"] + defects["width_mm"]).max(initial=roll.roll.width_mm or 100)
     right_mm = max([float(rights_mm), *(hide.across_mm + hide.width_mm for hide in hides)])
     left_mm = min([float(defects["across_mm"].min(initial=0.0)), *(hide.across_mm for hide in hides)])
-    frame = Frame(from_mm, max(float(to_mm), from_mm + 1), left_mm, math.ceil(right_mm / 20) * 20)
+    window = MapWindow(from_mm, max(float(to_mm), from_mm + 1), left_mm, math.ceil(right_mm / 20) * 20)
 
     shown = defects if (from_mm, to_mm) == (0, end_mm) else between(defects, from_mm, to_mm)
     crowded = len(shown) > MAX_MARKS
     sizes_mm = np.maximum(shown["width_mm"], shown["length_mm"])
     gaps = [gap for gap in roll.gaps if gap.end_mm >= from_mm and gap.along_mm <= to_mm]
-    in_view = [graded for graded in roll.hides if from_mm - graded.hide.length_mm < graded.hide.along_mm < frame.to_mm]
+    in_view = [graded for graded in roll.hides if from_mm - graded.hide.length_mm < graded.hide.along_mm < window.to_mm]
     outlined = in_view if len(in_view) <= MAX_HIDES else []
     return RollMap(
-        frame=frame,
+        window=window,
         count=len(shown),
-        marks=frame.marks(shown[np.argpartition(-sizes_mm, _LARGEST)[:_LARGEST]] if crowded else shown),
-        shades=_shades(frame, shown) if crowded else [],
-        gaps=_bands(np.array([frame.x(gap.along_mm) for gap in gaps]), np.array([frame.x(gap.end_mm) for gap in gaps])),
-        unknown_gaps=sorted({round(frame.x(gap.along_mm), 1) for gap in gaps if gap.unknown_length}),
+        marks=window.marks(shown[np.argpartition(-sizes_mm, _LARGEST)[:_LARGEST]] if crowded else shown),
+        shades=_shades(window, shown) if crowded else [],
+        gaps=_bands(
+            np.array([window.x(gap.along_mm) for gap in gaps]), np.array([window.x(gap.end_mm) for gap in gaps])
+        ),
+        unknown_gaps=sorted({round(window.x(gap.along_mm), 1) for gap in gaps if gap.unknown_length}),
         hides=in_view,
-        outlines=frame.path(polygon for graded in outlined for polygon in graded.outline_mm),
+        outlines=window.path(polygon for graded in outlined for polygon in graded.outline_mm),
         along_ticks=[
-            (frame.x(at * unit.mm), f"{at:.10g} {unit.symbol}")
-            for at in _round_numbers(frame.from_mm / unit.mm, frame.to_mm / unit.mm, 8)
+            (window.x(at * unit.mm), f"{at:.10g} {unit.symbol}")
+            for at in _round_numbers(window.from_mm / unit.mm, window.to_mm / unit.mm, 8)
         ],
-        across_ticks=[(frame.y(at), f"{at:g}") for at in _round_numbers(frame.left_mm, frame.right_mm, 4)],
+        across_ticks=[(window.y(at), f"{at:g}") for at in _round_numbers(window.left_mm, window.right_mm, 4)],
     )
 
 
-def _shades(frame: Frame, defects: Defects) -> list[str]:
+def _shades(window: MapWindow, defects: Defects) -> list[str]:
     columns, rows = _CELLS
-    column = (defects["along_mm"] - frame.from_mm) / (frame.to_mm - frame.from_mm) * columns
-    row = (defects["across_mm"] + defects["width_mm"] / 2 - frame.left_mm) / (frame.right_mm - frame.left_mm) * rows
+    column = (defects["along_mm"] - window.from_mm) / (window.to_mm - window.from_mm) * columns
+    row = (defects["across_mm"] + defects["width_mm"] / 2 - window.left_mm) / (window.right_mm - window.left_mm) * rows
     counts = np.bincount(column.clip(0, columns - 1).astype(int) * rows + row.clip(0, rows - 1).astype(int))
     levels = np.ceil(_SHADES * np.sqrt(counts / counts.max()))
     width, height = 100 / columns, 100 / rows

@@ -25,7 +25,7 @@ class NotFound(LineError):
 
 
 @dataclass(frozen=True)
-class Bookmark:
+class ReadPosition:
     """How far a reading got. Only later defects, reviewed ones and the unsettled ones can change after it."""
 
     last_defect: int
@@ -40,7 +40,7 @@ class StoredRoll:
     records_lost: int
     stretches: list[Stretch]
     hides: list[Hide]
-    bookmark: Bookmark
+    read_position: ReadPosition
 
 
 @contextmanager
@@ -91,15 +91,15 @@ def read_roll(database: sqlite3.Connection, roll_id: int, earlier: StoredRoll | 
     row = database.execute("SELECT * FROM rolls WHERE id = ?", (roll_id,)).fetchone()
     if row is None:
         raise NotFound(f"There is no roll with the id {roll_id}. `flawline rolls` lists them.")
-    roll, bookmark = msgspec.convert(dict(row), Roll), _bookmark(database, roll_id)
+    roll, read_position = msgspec.convert(dict(row), Roll), _read_position(database, roll_id)
     rest = row["records_lost"], _records(database, Stretch, roll_id), _records(database, Hide, roll_id)
     if earlier is None or earlier.roll.started_at != roll.started_at:
-        return StoredRoll(roll, _defects(database, "roll_id = ?", roll_id), *rest, bookmark)
+        return StoredRoll(roll, _defects(database, "roll_id = ?", roll_id), *rest, read_position)
     defects = _updated_defects(database, earlier)
     same = (roll, *rest) == (earlier.roll, earlier.records_lost, earlier.stretches, earlier.hides)
-    if same and defects is earlier.defects and bookmark.unsettled == earlier.bookmark.unsettled:
+    if same and defects is earlier.defects and read_position.unsettled == earlier.read_position.unsettled:
         return earlier
-    return StoredRoll(roll, defects, *rest, bookmark)
+    return StoredRoll(roll, defects, *rest, read_position)
 
 
 def read_events(database: sqlite3.Connection, roll_id: int, newest: int = -1) -> list[sqlite3.Row]:
@@ -120,15 +120,15 @@ def _records(database: sqlite3.Connection, kind: type[_Record], roll_id: int) ->
     return msgspec.convert([dict(row) for row in rows], list[kind], strict=False)  # type: ignore[valid-type]
 
 
-def _bookmark(database: sqlite3.Connection, roll_id: int) -> Bookmark:
+def _read_position(database: sqlite3.Connection, roll_id: int) -> ReadPosition:
     last_ids = "SELECT (SELECT coalesce(max(id), 0) FROM defects), (SELECT coalesce(max(id), 0) FROM reviews)"
     last_defect, last_review = database.execute(last_ids).fetchone()
     unsettled = "SELECT id FROM defects WHERE state IN ('provisional', 'open') AND +roll_id = ?"
-    return Bookmark(last_defect, last_review, tuple(row["id"] for row in database.execute(unsettled, (roll_id,))))
+    return ReadPosition(last_defect, last_review, tuple(row["id"] for row in database.execute(unsettled, (roll_id,))))
 
 
 def _updated_defects(database: sqlite3.Connection, earlier: StoredRoll) -> Defects:
-    mark, old = earlier.bookmark, earlier.defects
+    mark, old = earlier.read_position, earlier.defects
     # The plus keeps SQLite from going through the whole roll by its index.
     touched = database.execute(
         "SELECT id FROM defects WHERE id > :defect AND +roll_id = :roll "

@@ -5,7 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from flawline.quality.roll_map import Frame
+from flawline.quality.roll_map import MapWindow
 
 COLOURS = 10
 """The style sheet has this many for classes of defect."""
@@ -36,7 +36,7 @@ def templates() -> Environment:
         "sentence": lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
         "colour": lambda label, labels: f"c{labels.index(label) % COLOURS}" if label in labels else "",
     }
-    environment.globals["Frame"] = Frame
+    environment.globals["MapWindow"] = MapWindow
     return environment
 
 

@@ -6,11 +6,13 @@ import os
 import signal
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from flawline.config import LineConfig
-from flawline.errors import LineError
-from flawline.runtime.heartbeat import Lifeline, notify_systemd
+from flawline.errors import ConfigError, LineError
+from flawline.runtime.heartbeat import Heartbeat, notify_systemd
+from flawline.runtime.role_names import RoleName
 from flawline.runtime.roles import Exit, Role, line_roles, run_role, start_logging
 from flawline.store.database import claim_data_dir
 
@@ -27,12 +29,12 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Child:
     role: Role
-    lifeline: Lifeline
+    heartbeat: Heartbeat
     pid: int = 0
-    complaints: int = -1
+    error_pipe: int = -1
     """The pipe on which it says why it ends."""
     started_s: float = -RESTART_S
-    lives: int = 0
+    has_run: bool = False
     done: bool = False
 
 
@@ -45,8 +47,8 @@ class Supervisor:
         except LineError as error:
             raise LineError(f"{config_path}: {error}") from error
         self._config_path, self._as_json = config_path, as_json
-        self._run = Lifeline().run
-        self._children = [_Child(role, Lifeline()) for role in line_roles(config, config_path)]
+        self._run = Heartbeat().run
+        self._children = [_Child(role, Heartbeat()) for role in line_roles(config, config_path)]
         self._stop_requests = 0
         self._failure = ""
 
@@ -56,11 +58,11 @@ class Supervisor:
         signal.signal(signal.SIGINT, self._on_stop)
         signal.signal(signal.SIGTERM, self._on_stop)
         signal.signal(signal.SIGHUP, self._on_reload)
-        cameras, alarm = self._named("acquisition"), self._named("alarm")
+        cameras, alarm = self._named(RoleName.ACQUISITION), self._named(RoleName.ALARM)
         try:
             notify_systemd("READY=1")
             while not self._stop_requests and not self._failure and not all(child.done for child in cameras):
-                self._tend()
+                self._check_children()
             notify_systemd("STOPPING=1")
             if not alarm[0].done:
                 self._stop(cameras)
@@ -71,60 +73,64 @@ class Supervisor:
         if self._failure:
             raise LineError(self._failure)
 
-    def _named(self, name: str) -> list[_Child]:
+    def _named(self, name: RoleName) -> list[_Child]:
         return [child for child in self._children if child.role.name == name]
 
     def _on_stop(self, *_: object) -> None:
         self._stop_requests += 1
 
     def _on_reload(self, *_: object) -> None:
-        if pid := self._named("alarm")[0].pid:
+        if pid := self._named(RoleName.ALARM)[0].pid:
             os.kill(pid, signal.SIGHUP)
 
     def _stop(self, children: list[_Child]) -> None:
         """Let these finish what is in flight, while the others go on. A third signal cuts it short."""
         deadline_s = time.monotonic() + STOPPING_S
         for child in children:
-            child.done = child.done or (child.role.name == "acquisition" and not child.pid)
+            child.done = child.done or (child.role.name == RoleName.ACQUISITION and not child.pid)
         while not all(child.done for child in children) and time.monotonic() < deadline_s and self._stop_requests < 3:
             for child in children:
-                child.lifeline.stop()
-            self._tend()
+                child.heartbeat.stop()
+            self._check_children()
         for child in children:
             self._kill(child)
             child.done = True
 
-    def _tend(self) -> None:
+    def _check_children(self) -> None:
         notify_systemd("WATCHDOG=1")
         for child in self._children:
             now_s = time.monotonic()
             if child.pid and (ended := os.waitpid(child.pid, os.WNOHANG))[0]:
                 self._ended(child, os.waitstatus_to_exitcode(ended[1]))
-            elif child.pid and now_s > child.lifeline.deadline_s:
+            elif child.pid and now_s > child.heartbeat.deadline_s:
                 log.error("The %s process hangs; restarting it.", child.role.name)
                 self._kill(child)
-            if not child.pid and not child.done and now_s - child.started_s >= RESTART_S:
+            if not self._is_wanted(child):
+                self._kill(child)
+            elif not child.pid and not child.done and now_s - child.started_s >= RESTART_S:
                 self._start(child)
         time.sleep(POLL_S)
 
+    def _is_wanted(self, child: _Child) -> bool:
+        return child.role.name != RoleName.SHADOW or self._named(RoleName.ALARM)[0].heartbeat.wants_shadow
+
     def _ended(self, child: _Child, status: int) -> None:
-        complaint = os.read(child.complaints, 1 << 16).decode(errors="replace")
-        os.close(child.complaints)
+        error_text = os.read(child.error_pipe, 1 << 16).decode(errors="replace")
+        os.close(child.error_pipe)
         child.pid = 0
-        if status == Exit.DONE or (child.role.name == "acquisition" and child.lifeline.stopping):
+        if status == Exit.DONE or (child.role.name == RoleName.ACQUISITION and child.heartbeat.stopping):
             child.done = True
         elif status == Exit.BAD_INPUT:
             child.done = True
-            named = complaint.startswith(str(self._config_path))
-            self._failure = self._failure or (complaint if named else f"{self._config_path}: {complaint}")
-        elif child.role.name != "acquisition" or not complaint:  # The alarm logs a camera's fault, once.
-            log.error("The %s process ended (%s); restarting it.", child.role.name, complaint or f"status {status}")
+            self._failure = self._failure or error_text
+        elif child.role.name != RoleName.ACQUISITION or not error_text:  # The alarm logs a camera's fault, once.
+            log.error("The %s process ended (%s); restarting it.", child.role.name, error_text or f"status {status}")
 
     def _start(self, child: _Child) -> None:
-        child.lifeline = Lifeline(self._run, as_json=self._as_json, restarted=child.lives > 0)
-        child.complaints, pipe = os.pipe()
+        child.heartbeat = Heartbeat(self._run, as_json=self._as_json, restarted=child.has_run)
+        child.error_pipe, pipe = os.pipe()
         os.set_blocking(pipe, False)
-        child.started_s, child.lives, parent = time.monotonic(), child.lives + 1, os.getpid()
+        child.started_s, child.has_run, parent = time.monotonic(), True, os.getpid()
         if pid := os.fork():
             child.pid = pid
             os.close(pipe)
@@ -135,11 +141,16 @@ class Supervisor:
         # A terminal and some service managers signal the whole group, but the order of stopping is ours.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
-        run_role(child.role, child.lifeline, lambda text: os.write(pipe, text.encode()))
+        run_role(child.role, child.heartbeat, partial(self._report, pipe))
+
+    def _report(self, pipe: int, error: Exception, status: Exit) -> None:
+        """Runs in the child. An error that ends the line names the config."""
+        needs_path = status is Exit.BAD_INPUT and not isinstance(error, ConfigError)
+        os.write(pipe, (f"{self._config_path}: {error}" if needs_path else str(error)).encode())
 
     def _kill(self, child: _Child) -> None:
         if child.pid:
             os.kill(child.pid, signal.SIGKILL)
             os.waitpid(child.pid, 0)
-            os.close(child.complaints)
+            os.close(child.error_pipe)
             child.pid = 0

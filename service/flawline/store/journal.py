@@ -15,7 +15,7 @@ FILE_BYTES = 4 << 20
 MAX_FILES = 64
 
 
-class Entry(msgspec.Struct):
+class JournalEntry(msgspec.Struct):
     """One line of the journal, which counts whole or not at all."""
 
     sequence: int
@@ -31,15 +31,15 @@ class Journal:
         self._descriptor: int | None = None
         self._written = 0
 
-    def entries(self, after: int) -> Iterator[Entry]:
+    def entries(self, after: int) -> Iterator[JournalEntry]:
         for _, file in self._files():
             for line in file.read_bytes().splitlines():
                 with suppress(msgspec.DecodeError, UnicodeDecodeError):  # Cut short by a full disk or a power cut.
-                    entry = msgspec.json.decode(line, type=Entry)
+                    entry = msgspec.json.decode(line, type=JournalEntry)
                     if entry.sequence > after:
                         yield entry
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: JournalEntry) -> None:
         """Hand the entry to the operating system, without waiting for the disk. Raises OSError."""
         if self._descriptor is None or self._written > FILE_BYTES:
             self.close()

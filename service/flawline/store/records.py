@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-INSPECTED = "inspected"
+LANE_MM = 100
+"""Defects are counted in lanes of this width across the web."""
 
 DefectState = Literal["provisional", "open", "final", "withdrawn", "merged"]
 """A withdrawn defect was not confirmed by the final verdict; a merged one turned out to be part of another."""
@@ -44,7 +45,7 @@ class Defect(Struct, tag="defects", frozen=True):
 
 
 class Stretch(Struct, tag="stretches", frozen=True):
-    """Consecutive lines of one camera with one fate."""
+    """Consecutive lines of one camera that were inspected, or were not for one reason."""
 
     id: int
     roll_id: int
@@ -53,7 +54,7 @@ class Stretch(Struct, tag="stretches", frozen=True):
     length_mm: float
     lines: int
     reason: str
-    """INSPECTED, or why not."""
+    """A value of flawline.reasons.Reason."""
     unknown_length: bool = False
     """Nobody counted lines here, so any length of web may have passed."""
 
@@ -83,13 +84,14 @@ Record = Roll | Defect | Stretch | Event | Hide
 
 
 class Cursor(Struct):
-    """How far a camera's present session has been booked."""
+    """How far a camera's present session has been recorded."""
 
     pitch_mm: float = 0.0
     session: str = ""
     sequence: int = 0
     origin_mm: float = 0.0
-    booked: int = 0
+    settled: int = field(default=0, name="booked")
+    """Lines that are recorded as inspected or not."""
     captured: int = 0
     started: bool = False
     finished: bool = False
@@ -125,7 +127,3 @@ class State(Struct):
     article: str = ""
     configured_article: str = ""
     totals: Totals | None = None
-
-    def next_id(self, kind: str) -> int:
-        self.last_ids[kind] = self.last_ids.get(kind, 0) + 1
-        return self.last_ids[kind]

@@ -4,14 +4,14 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from flawline.config.tables import Storage
+from flawline.config.tables import StorageSettings
 from flawline.store.schema import ROLL_TABLES
 
 _PICTURES_AT_ONCE = 200
 _ROUNDS = 20
 
 
-def make_room(database: sqlite3.Connection, data_dir: Path, limits: Storage) -> str:
+def make_room(database: sqlite3.Connection, data_dir: Path, limits: StorageSettings) -> str:
     """Delete what the limits demand, a little at a time. Gives the reason if the database may not grow."""
     for _ in range(_ROUNDS):
         pages, spare, page_bytes = (

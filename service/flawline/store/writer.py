@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from flawline.config.tables import Storage
+from flawline.config.tables import StorageSettings
 from flawline.store.database import open_database
-from flawline.store.journal import Entry, Journal
+from flawline.store.journal import Journal, JournalEntry
 from flawline.store.records import Defect, Record, Roll, State
 from flawline.store.retention import make_room
 from flawline_models.core.strips import Pixels
@@ -29,7 +29,7 @@ _Key = tuple[type, int]
 class Store:
     """Opening it only reads, so that the line can start on a full disk."""
 
-    def __init__(self, data_dir: Path, limits: Storage) -> None:
+    def __init__(self, data_dir: Path, limits: StorageSettings) -> None:
         self._data_dir, self._limits = data_dir, limits
         self._database = open_database(data_dir, create=True)
         self._journal = Journal(data_dir)
@@ -42,11 +42,11 @@ class Store:
 
         row = self._database.execute("SELECT sequence, json FROM state").fetchone()
         self._stored = self._sequence = row["sequence"] if row else 0
-        self.state = msgspec.json.decode(row["json"], type=State) if row else State()
+        self.state_at_start = msgspec.json.decode(row["json"], type=State) if row else State()
         for entry in self._journal.entries(after=self._stored):
-            self._sequence, self.state = entry.sequence, entry.state
+            self._sequence, self.state_at_start = entry.sequence, entry.state
             self._hold(entry.records)
-        self._state_json = msgspec.json.encode(self.state)
+        self._state_json = msgspec.json.encode(self.state_at_start)
         self.recent_defects = self._recent_defects()
         """The unsettled defects and the newest ones, as they were when the last alarm process ended."""
         self._thread = threading.Thread(target=self._keep_flushing, name="store", daemon=True)
@@ -56,16 +56,16 @@ class Store:
     def error(self) -> str:
         return self._journal_error or self._database_error
 
-    def commit(self, records: list[Record], pictures: Mapping[int, Pixels]) -> None:
-        """Journal the records with the present state. It never waits for the database, and never raises."""
+    def commit(self, state: State, records: list[Record], pictures: Mapping[int, Pixels]) -> None:
+        """Journal the records with the state that they lead to. It never waits for the database, and never raises."""
         try:
-            self._journal.append(Entry(self._sequence + 1, self.state, records))
+            self._journal.append(JournalEntry(self._sequence + 1, state, records))
             self._journal_error = ""
         except OSError as error:
             self._journal_error = f"cannot write the journal in {self._data_dir}: {error.strerror}"
         with self._lock:
             self._sequence += 1
-            self._state_json = msgspec.json.encode(self.state)
+            self._state_json = msgspec.json.encode(state)
             self._hold(records)
             if len(self._pictures) < MAX_WAITING_PICTURES:
                 self._pictures |= pictures

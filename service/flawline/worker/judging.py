@@ -1,14 +1,13 @@
-"""From a plan to an inspector, and from a strip to its verdict."""
+"""From a model set to an inspector, and from a strip to its verdict."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-import numpy as np
-
-from flawline.ipc.messages import BadMessage, Crop, Layout, ModelRef, Plan, StripHeader, StripResult
-from flawline_models.core.classifier import cut_crop
+from flawline.config.model_set import ModelRef, ModelSet
+from flawline.ipc.messages import BadMessage, StripHeader, StripResult
 from flawline_models.core.stitching import strength
 from flawline_models.core.strips import BAND_LINES, Strip
-from flawline_models.inspector import MAX_WIDTH_PX, Inspector
+from flawline_models.inspector import MAX_WIDTH_PX, Inspector, crop_at_peak
 from flawline_models.loading import load_classifier, load_detector
 from flawline_models.method import Runtime
 from flawline_models.model_file import Model, parse_model
@@ -17,17 +16,17 @@ PICTURE_PX = 128
 MAX_PICTURES = 8
 
 
-def load_plan(plan: Plan, fetch: Callable[[str], bytes]) -> Inspector:
+def load_inspector(model_set: ModelSet, fetch: Callable[[str], bytes]) -> Inspector:
     """Each model is checked against its reference sample, which also warms it."""
 
     def model(reference: ModelRef) -> Model:
         return parse_model(fetch(reference.digest), reference.name)
 
-    runtime = Runtime(plan.sensitivity, plan.provider)
+    runtime = Runtime(model_set.sensitivity, model_set.provider)
     return Inspector(
-        [load_detector(model(reference), runtime) for reference in plan.detectors],
-        load_classifier(model(plan.classifier), runtime) if plan.classifier else None,
-        good_removes=plan.good_removes,
+        [load_detector(model(reference), runtime) for reference in model_set.detectors],
+        load_classifier(model(model_set.classifier), runtime) if model_set.classifier else None,
+        good_removes=model_set.good_removes,
     )
 
 
@@ -43,11 +42,9 @@ def unpack_strip(header: StripHeader, payload: bytes | memoryview) -> Strip:
 
 def judge(job: str, strip: Strip, inspector: Inspector, model: str) -> StripResult:
     verdict = inspector.judge(strip)
-    leaders = inspector.leaders(verdict.findings)
-    crops = []
-    for leader in sorted(leaders, key=strength)[-MAX_PICTURES:]:
-        row = int(leader.peak_y) - strip.first_line + strip.above
-        crop = cut_crop(strip.pixels, int(leader.peak_x), row, PICTURE_PX)
-        crops.append(Crop(verdict.findings.index(leader), Layout.of(crop), crop.tobytes()))
-    band_status, spans = verdict.band_status.astype(np.uint8).tobytes(), verdict.spans.astype(np.int32).tobytes()
-    return StripResult(job, model, verdict.findings, len(leaders), crops, band_status, spans)
+    strongest = inspector.strongest_findings(verdict.findings)
+    pictures = {
+        verdict.findings.index(finding): crop_at_peak(strip, finding, PICTURE_PX)
+        for finding in sorted(strongest, key=strength)[-MAX_PICTURES:]
+    }
+    return StripResult(job, replace(verdict, scores=verdict.scores[:0]), model, len(strongest), pictures)

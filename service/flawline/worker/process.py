@@ -11,30 +11,30 @@ import zmq
 from flawline.errors import LineError
 from flawline.ipc import sockets
 from flawline.ipc.messages import BadMessage, StripHeader, StripResult
-from flawline.ipc.shared_memory import Tray
-from flawline.ipc.sockets import Inbox, Route
-from flawline.runtime.heartbeat import Lifeline
+from flawline.ipc.shared_memory import StripBuffer
+from flawline.ipc.sockets import Inbox, LineAddress
+from flawline.runtime.heartbeat import Heartbeat
+from flawline.worker.alarm_link import AlarmLink
 from flawline.worker.judging import judge, unpack_strip
-from flawline.worker.link import Link
 
 NICENESS = 3
 """Where cores are short, the camera and the PLC come first."""
 LEAVING_S = 0.4
 
 
-def main(route: Route, lifeline: Lifeline, trays: Sequence[Tray]) -> None:
+def main(line_address: LineAddress, heartbeat: Heartbeat, buffers: Sequence[StripBuffer]) -> None:
     name = f"{socket.gethostname()[:60]}/{os.getpid()}/{uuid.uuid4().hex[:4]}"
-    for tray in trays:
-        tray.claim(name)
-    link = Link(route, name, lifeline)
+    for buffer in buffers:
+        buffer.claim(name)
+    link = AlarmLink(line_address, name, heartbeat)
     os.nice(NICENESS)
     poller, cameras = zmq.Poller(), list[Inbox]()
     needed_s = time.monotonic()
-    while not lifeline.stopping or time.monotonic() - needed_s < LEAVING_S:
+    while not heartbeat.stopping or time.monotonic() - needed_s < LEAVING_S:
         if not link.thread.is_alive():
             raise LineError("The worker has lost its link to the line.")
         while len(cameras) < link.cameras:
-            cameras.append(Inbox(sockets.connect(route, route.to_strips(len(cameras)), name)))
+            cameras.append(Inbox(sockets.connect(line_address, line_address.to_strips(len(cameras)), name)))
             poller.register(cameras[-1].socket, zmq.POLLIN)
         if not cameras:
             time.sleep(0.02)
@@ -42,21 +42,21 @@ def main(route: Route, lifeline: Lifeline, trays: Sequence[Tray]) -> None:
         for index, camera in enumerate(cameras):
             for _, header, payload in camera.take(1) if camera.socket in ready else ():
                 if isinstance(header, StripHeader):
-                    if header.slot is not None and trays:
-                        payload = trays[index].view(header.slot, header.layout.size)
-                    sockets.send(camera.socket, _verdict(header, payload, link, camera))
-        if ready or not lifeline.stopping:
+                    if header.slot is not None and buffers:
+                        payload = buffers[index].view(header.slot, header.layout.size)
+                    sockets.send(camera.socket, _result(header, payload, link, camera))
+        if ready or not heartbeat.stopping:
             needed_s = time.monotonic()
 
 
-def _verdict(header: StripHeader, payload: bytes | memoryview, link: Link, camera: Inbox) -> StripResult:
+def _result(header: StripHeader, payload: bytes | memoryview, link: AlarmLink, camera: Inbox) -> StripResult:
     link.judging_since_s = started_s = time.monotonic()
     try:
-        inspector, plan = link.inspectors[header.plan]
-        return judge(header.job, unpack_strip(header, payload), inspector, plan.model)
+        inspector, model_set = link.inspectors[header.model_set]
+        return judge(header.job, unpack_strip(header, payload), inspector, model_set.model)
     except Exception as error:  # One strip that cannot be judged must not take the worker from the others.
         camera.refuse(error if isinstance(error, BadMessage) else f"the detector failed on it: {error!r}")
-        return StripResult(header.job, error=repr(error))
+        return StripResult(header.job)
     finally:
         link.judging_since_s = None
         link.busy_s += time.monotonic() - started_s

@@ -9,50 +9,53 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from flawline.config import LineConfig
+from flawline.config.model_set import ModelSet
 from flawline.errors import USER_ERRORS
-from flawline.ipc.client import LineSilent, ask, fetch_model
-from flawline.ipc.frame_tap import Piece, read_pieces
-from flawline.ipc.messages import Disagreement, Plan, ShadowReport
-from flawline.ipc.sockets import Route
-from flawline.runtime.heartbeat import Lifeline
+from flawline.ipc.client import LineUnreachable, ask, fetch_model
+from flawline.ipc.frame_tap import WebSection, read_sections
+from flawline.ipc.messages import Disagreement, ShadowReport
+from flawline.ipc.sockets import LineAddress
+from flawline.runtime.heartbeat import Heartbeat
 from flawline_drivers.camera.base import CommonCameraSettings
 
 if TYPE_CHECKING:
     from flawline_models.inspector import Box
 
-PIECE_LINES = 1024
+SECTION_LINES = 1024
 _NEAR_PX = 16
 
 
-def main(config: LineConfig, lifeline: Lifeline) -> None:
+def main(config: LineConfig, heartbeat: Heartbeat) -> None:
     comparing = threading.Thread(target=_keep_comparing, args=(config,), daemon=True)
     comparing.start()
-    while comparing.is_alive() and not lifeline.stopping:
-        lifeline.pulse()
+    while comparing.is_alive() and not heartbeat.stopping:
+        heartbeat.beat()
         time.sleep(0.5)
-    if not lifeline.stopping:
+    if not heartbeat.stopping:
         raise RuntimeError("the comparison has failed")
 
 
 def _keep_comparing(config: LineConfig) -> None:
     os.nice(19)
     while True:
-        with suppress(LineSilent):
+        with suppress(LineUnreachable):
             now = ask(config)
-            if now.plan and now.shadow_plan:
-                for report in _reports(config, now.plan, now.shadow_plan):
+            if now.model_set and now.shadow_model_set:
+                for report in _reports(config, now.model_set, now.shadow_model_set):
                     later = ask(config, report)
-                    if (later.plan, later.shadow_plan) != (now.plan, now.shadow_plan):
+                    if (later.model_set, later.shadow_model_set) != (now.model_set, now.shadow_model_set):
                         break
         time.sleep(1)
 
 
-def _reports(config: LineConfig, live: Plan, shadow: Plan) -> Iterator[ShadowReport]:
-    from flawline.worker.judging import load_plan
+def _reports(config: LineConfig, live: ModelSet, shadow: ModelSet) -> Iterator[ShadowReport]:
+    from flawline.worker.judging import load_inspector
 
     try:
-        inspectors = [load_plan(plan, partial(fetch_model, Route(config))) for plan in (live, shadow)]
-    except LineSilent:
+        inspectors = [
+            load_inspector(model_set, partial(fetch_model, LineAddress(config))) for model_set in (live, shadow)
+        ]
+    except LineUnreachable:
         return
     except USER_ERRORS as error:
         while True:
@@ -60,20 +63,20 @@ def _reports(config: LineConfig, live: Plan, shadow: Plan) -> Iterator[ShadowRep
             time.sleep(1)
     while True:
         for index, camera in enumerate(config.cameras):
-            pieces = read_pieces(config, index, PIECE_LINES, patience_s=20)
-            for piece in pieces:
-                yield compare(piece, camera, *(inspector.inspect(piece.pixels).defects for inspector in inspectors))
-            if not pieces:
+            sections = read_sections(config, index, SECTION_LINES, patience_s=20)
+            for section in sections:
+                yield compare(section, camera, *(inspector.inspect(section.pixels).defects for inspector in inspectors))
+            if not sections:
                 yield ShadowReport()
 
 
-def compare(piece: Piece, camera: CommonCameraSettings, live: "list[Box]", shadow: "list[Box]") -> ShadowReport:
+def compare(section: WebSection, camera: CommonCameraSettings, live: "list[Box]", shadow: "list[Box]") -> ShadowReport:
     def only(found_by: Literal["live", "shadow"], own: "list[Box]", others: "list[Box]") -> list[Disagreement]:
         return [
             Disagreement(
                 found_by,
                 camera.across_mm(box.x),
-                piece.position_mm + box.y * camera.mm_per_line,
+                section.position_mm + box.y * camera.mm_per_line,
                 box.width * camera.mm_per_px,
                 box.height * camera.mm_per_line,
                 box.score,
@@ -83,7 +86,7 @@ def compare(piece: Piece, camera: CommonCameraSettings, live: "list[Box]", shado
         ]
 
     missed = only("live", live, shadow)
-    return ShadowReport(len(piece.pixels), len(live) - len(missed), missed + only("shadow", shadow, live))
+    return ShadowReport(len(section.pixels), len(live) - len(missed), missed + only("shadow", shadow, live))
 
 
 def _near(a: "Box", b: "Box") -> bool:

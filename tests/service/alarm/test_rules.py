@@ -1,15 +1,12 @@
 import pytest
 
-from flawline.alarm.rules import Rulebook
-from flawline.alarm.signals import Signals
-from flawline.alarm.tracker import Sighting, Track
+from flawline.alarm.rules import RuleSet
 from flawline.config.articles import DEFAULT_RULES, Rule
-from flawline.config.tables import Alarm
-from flawline.store.records import State, Totals
+from flawline.store.records import Defect
 
 
-def track(number=1, *, left=100.0, top=0.0, width=2.0, length=2.0, score=1.2, label="spot", state="final"):
-    return Track(number, state, left, top, left + width, top + length, label, Sighting(0, 0, 0, 0, score, 0, 0))
+def defect(number=1, *, left=100.0, top=0.0, width=2.0, length=2.0, score=1.2, label="spot", state="final"):
+    return Defect(number, 1, "main", left, top, width, length, score, label, state, "model", "twill", 0.0, number)
 
 
 @pytest.mark.parametrize(
@@ -23,32 +20,27 @@ def track(number=1, *, left=100.0, top=0.0, width=2.0, length=2.0, score=1.2, la
     ],
 )
 def test_a_rule_acts_only_on_defects_that_meet_it(keys, meets, misses):
-    book = Rulebook([Rule(action="stop", **keys)])
-    assert book.apply(track(1, **meets)) and not book.apply(track(2, **misses))
+    rules = RuleSet([Rule(action="stop", **keys)])
+    assert rules.apply(defect(1, **meets), 0.0) and not rules.apply(defect(2, **misses), 0.0)
 
 
 def test_by_default_only_large_strong_or_running_defects_stop_the_machine():
     def actions(**keys):
-        return {rule.action for rule in Rulebook(DEFAULT_RULES).apply(track(**keys))}
+        return {rule.action for rule in RuleSet(DEFAULT_RULES).apply(defect(**keys), 0.0)}
 
     assert actions() == actions(score=9) == actions(width=100) == {"warn"}
     assert actions(score=9, width=20) == actions(score=2, width=900) == actions(length=600) == {"warn", "stop"}
 
 
 def test_a_growing_defect_acts_once_but_a_running_one_after_each_further_length():
-    book = Rulebook([Rule(action="warn"), Rule(action="stop", running_mm=500)])
-    acts = [[rule.action for rule in book.apply(track(length=mm, state="open"))] for mm in (10, 400, 500, 900, 1000)]
+    rules = RuleSet([Rule(action="warn"), Rule(action="stop", running_mm=500)])
+    acts = [
+        [rule.action for rule in rules.apply(defect(length=mm, state="open"), 0.0)] for mm in (10, 400, 500, 900, 1000)
+    ]
     assert acts == [["warn"], [], ["stop"], [], ["stop"]]
 
 
 def test_too_many_in_a_length():
-    book = Rulebook([Rule(action="stop", count=3, within_m=1)])
+    rules = RuleSet([Rule(action="stop", count=3, within_m=1)])
     tops = [0, 600, 1200, 1500, 1600, 1700]
-    assert [top for top in tops if book.apply(track(top, top=top))] == [1500]
-
-
-def test_the_marker_pulses_when_the_web_has_gone_the_distance():
-    signals = Signals(State(), Totals(), Alarm(marker_s=0.2))
-    signals.mark_at(1500)
-    scans = [(1499, 10.0), (1501, 11.0), (1600, 11.1), (1700, 11.3)]
-    assert [signals.marker(*scan) for scan in scans] == [False, True, True, False]
+    assert [top for top in tops if rules.apply(defect(top, top=top), 0.0)] == [1500]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from flawline.hmi.roll_cache import Shelf
+from flawline.hmi.roll_cache import RollCache
 from flawline.quality.reviews import add_review
 from tests.service.stored_rolls import Mill, defect
 
@@ -10,7 +10,7 @@ from tests.service.stored_rolls import Mill, defect
 @pytest.mark.parametrize("seed", range(3))
 def test_reading_only_the_changes_gives_what_reading_all_gives(tmp_path, seed):
     mill, chance = Mill(tmp_path), random.Random(seed)
-    rolls, shelf = [mill.add_roll(), mill.add_roll(ended=False)], Shelf(mill.config, mill.path)
+    rolls, roll_cache = [mill.add_roll(), mill.add_roll(ended=False)], RollCache(mill.config, mill.path)
     states = {}
     for _ in range(60):
         unsettled = [number for number, state in states.items() if state in ("open", "provisional")]
@@ -29,17 +29,17 @@ def test_reading_only_the_changes_gives_what_reading_all_gives(tmp_path, seed):
                 state = chance.choice(["provisional", "open", "final"])
                 (number,) = mill.add_defects(chance.choice(rolls), [defect(1000 * chance.randrange(1, 9))], state)
                 states[number] = state
-        with shelf.open(roll := chance.choice(rolls)) as (_, kept):
+        with roll_cache.open(roll := chance.choice(rolls)) as (_, kept):
             assert kept.defects.tolist() == mill.assess(roll).defects.tolist()
 
 
 def test_a_roll_is_graded_again_only_when_it_or_the_config_has_changed(tmp_path):
     mill = Mill(tmp_path)
-    shelf = Shelf(mill.config, mill.path)
-    assert shelf.present() is None
+    roll_cache = RollCache(mill.config, mill.path)
+    assert roll_cache.present() is None
     mill.add_roll([defect(100)])
-    assert shelf.present() is shelf.present()
+    assert roll_cache.present() is roll_cache.present()
     mill.save(grading={"max_points": 0})
-    assert shelf.present().grade == "fail"
+    assert roll_cache.present().grade == "fail"
     mill.path.write_text("[grading")
-    assert shelf.present().grade == "fail"
+    assert roll_cache.present().grade == "fail"

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from flawline.config import load_config
 from flawline.errors import LineError
 from flawline.hmi import live, teaching
-from flawline.hmi.teaching import Teacher
+from flawline.hmi.teaching import TeachingJob
 from flawline.ipc.client import ask
 from flawline.ipc.messages import ChooseArticle
 from flawline_models.loading import teach
@@ -56,7 +56,7 @@ def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monk
     plain = line.path.read_text()
     line.path.write_text(before := f"{plain}[articles.dim]\nlight = {{ axial = 45 }}  # and no line break")
     with line, serving(line) as url:
-        old_model = line.wait_ok().plan.model
+        old_model = line.wait_ok().model_set.model
         ask(line.config, ChooseArticle("dim"), timeout_s=30)
         line.wait_for(lambda now: now.article == "dim")
         page.goto(url)
@@ -69,23 +69,20 @@ def test_teaching_from_the_page_adds_an_article_and_runs_it(page, tmp_path, monk
 
         teach_for("1000")
         page.get_by_role("button", name="Cancel teaching").tap()
-        expect(page.locator("#lesson")).to_contain_text("It was cancelled")
+        expect(page.locator("#teaching")).to_contain_text("It was cancelled")
         assert line.path.read_text() == before
         teach_for("0.5")
-        expect(page.locator("#lesson")).to_contain_text("Teaching 'K")
+        expect(page.locator("#teaching")).to_contain_text("Teaching 'K")
         page.goto("about:blank")
         now = line.wait_for(lambda now: now.article == name, limit_s=200)
-        assert now.plan.model != old_model
+        assert now.model_set.model != old_model
         assert line.path.read_text().startswith(before)
         assert load_config(line.path).catalogue[name].light == {"axial": 45}
         page.goto(url)
-        expect(page.locator("#lesson")).to_contain_text(f"Article '{name}' is running.")
+        expect(page.locator("#teaching")).to_contain_text(f"Article '{name}' is running.")
 
         with pytest.raises(LineError, match="already"):
-            Teacher(line.config, line.path).start(name, 1)
-        line.path.write_text(f"{plain}articles = {{ '{name}' = {{}} }}\n")
-        with pytest.raises(LineError, match="in braces"):
-            Teacher(line.config, line.path).start("tweed", 1)
+            TeachingJob(line.config, line.path).start(name, 1)
 
 
 def test_a_damaged_roller_is_named_in_the_report(tmp_path):

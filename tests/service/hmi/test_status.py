@@ -12,7 +12,7 @@ def test_the_banner_is_green_only_when_all_is_well_and_always_names_the_fault():
         shown = banner(
             SimpleNamespace(
                 inspection_ok=ok,
-                fault=fault.name.lower(),
+                fault=fault,
                 fault_text=text,
                 stop_reason=stop_reason,
                 warning=warning or bool(text),

@@ -3,13 +3,12 @@ import random
 import numpy as np
 import pytest
 
-from flawline.alarm.reading import read_verdict
+from flawline.alarm import verdicts
 from flawline.ipc.messages import (
     MAX_HEADER_BYTES,
     BadMessage,
-    Crop,
-    Layout,
     Outcome,
+    PixelLayout,
     StripHeader,
     StripResult,
     decode,
@@ -18,19 +17,12 @@ from flawline.ipc.messages import (
 from flawline.worker.judging import unpack_strip
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_models.core.detector import Finding
+from tests.service.results import strip_result
 
 PIXELS = np.zeros((96, 40), np.uint8)
-STRIP = StripHeader("job", "plan", Layout.of(PIXELS), 16, 64, 32)
-VERDICT = StripResult(
-    "job",
-    "model",
-    [Finding(1.0, 40.0, 3.0, 4.0, 1.5, 2.0, 41.0)],
-    1,
-    [Crop(0, Layout((2, 2), "uint8"), bytes(4))],
-    bytes(2),
-    np.array([[0, 0, 40]], np.int32).tobytes(),
-)
-OUTCOME = Outcome("main", "session", 0, 64, 32, verdict=VERDICT)
+STRIP = StripHeader("job", "models", PixelLayout.of(PIXELS), 16, 64, 32)
+RESULT = strip_result(64, [Finding(1.0, 40.0, 3.0, 4.0, 1.5, 2.0, 41.0)], pictures={0: PIXELS[:2, :2]})
+OUTCOME = Outcome("main", "session", 0, 64, 32, result=RESULT)
 
 
 def take_in(frames):
@@ -39,16 +31,17 @@ def take_in(frames):
     if isinstance(message, StripHeader):
         strip = unpack_strip(message, payload)
         assert strip.above + strip.lines <= len(strip.pixels)
-    elif isinstance(message, Outcome) and message.verdict:
-        reading = read_verdict(message, message.verdict, SimulatedSettings(), 0.0, hides=False)
-        assert sum(lines for lines, _ in reading.fates) == message.lines
+    elif isinstance(message, Outcome) and isinstance(message.result, StripResult):
+        reasons = verdicts.band_reasons(verdicts.checked_verdict(message, message.result), hides=False)
+        assert sum(lines for lines, _ in verdicts.line_runs(reasons, message.lines)) == message.lines
+        verdicts.web_findings(message, message.result, SimulatedSettings(), 0.0)
     return message
 
 
 @pytest.mark.parametrize("message", [STRIP, OUTCOME])
 def test_mangled_messages_are_understood_or_refused(message):
     chance, whole, refused = random.Random(0), encode(message), 0
-    assert take_in([whole, PIXELS.tobytes()]) == message
+    assert encode(take_in([whole, PIXELS.tobytes()])) == whole
     for _ in range(4000):
         data = bytearray(whole)
         for _ in range(chance.randint(1, 2)):

@@ -1,5 +1,6 @@
 """The fault suite: each function does one thing to a real line, checks the promises, and says what the PLC saw."""
 
+import math
 import os
 import random
 import signal
@@ -14,6 +15,8 @@ import numpy as np
 import psutil
 import pytest
 
+from flawline.alarm.flood import MAX_TOKENS, TOKENS_PER_DEFECT, TOKENS_PER_S
+from flawline_drivers.plc.base import Fault
 from flawline_models.images import write_image
 from tests.needs import need_root
 from tests.service.line.plc_scan import PlcScan
@@ -21,6 +24,7 @@ from tests.service.running import RunningLine, simulated_web, wait_until
 
 PACED = {"line_rate_hz": 2500}
 TWO = {"workers": 2}
+FLOOD_PICTURES = 130
 ROLES = ("worker", "acquisition", "alarm", "web", "shadow")
 
 
@@ -44,10 +48,11 @@ def gaps(line):
 
 def healthy(line, after_mm=0.0):
     workers = line.tables["inspection"]["workers"]
+    processes = workers + 3 + ("shadow" in line.tables["inspection"])
 
     def whole(now):
         moving = now.position_mm > after_mm and all(camera.delay_s < 0.5 for camera in now.cameras.values())
-        return now.fault == "none" and len(now.workers) == workers and moving and len(line.children()) == workers + 4
+        return now.fault is Fault.NONE and len(now.workers) == workers and moving and len(line.children()) == processes
 
     return line.wait_for(whole)
 
@@ -82,8 +87,17 @@ def check_store(line, plc):
     assert sum(stretch["lines"] for stretch in stretches) * 0.2 == pytest.approx(roll["length_mm"])
 
 
+@contextmanager
+def scanned(line):
+    """Runs the line with a PLC that scans it. Afterwards it stops the line, and checks the store."""
+    with line, PlcScan(line.plc_port) as plc:
+        yield line, plc
+        line.stop()
+    check_store(line, plc)
+
+
 def signals_to_each_role(folder, number):
-    with RunningLine(folder, PACED, inspection=TWO) as line, PlcScan(line.plc_port) as plc:
+    with scanned(RunningLine(folder, PACED, inspection=TWO | {"shadow": "web.flawline"})) as (line, plc):
         results = []
         for role in ROLES:
 
@@ -95,13 +109,11 @@ def signals_to_each_role(folder, number):
                     line.wait_for(lambda now: not any(f"/{victim.pid}/" in name for name in now.workers))
 
             results.append(observe(f"{number.name} of the {role} process", line, plc, strike))
-        line.stop()
-    check_store(line, plc)
     return results
 
 
 def signals_to_the_supervisor(folder):
-    with RunningLine(folder, PACED, inspection=TWO) as line, PlcScan(line.plc_port) as plc:
+    with scanned(RunningLine(folder, PACED, inspection=TWO)) as (line, plc):
 
         def pause():
             line.process.send_signal(signal.SIGSTOP)
@@ -116,13 +128,10 @@ def signals_to_the_supervisor(folder):
             wait_until(lambda: not any(map(alive, children)))
             line.start()
 
-        results = [
+        return [
             observe("SIGSTOP of the supervisor, for 3 s", line, plc, pause),
             observe("SIGKILL of the supervisor, started again at once", line, plc, kill),
         ]
-        line.stop()
-    check_store(line, plc)
-    return results
 
 
 def alive(process):
@@ -151,20 +160,17 @@ Inspector.judge = judge_or_crash
 
 def poison_strip(folder):
     line = RunningLine(folder, PACED, inspection=TWO | {"strip_lines": 256, "max_wait_s": 5}, patch=_CRASH_ON_ONE_STRIP)
-    with line, PlcScan(line.plc_port) as plc:
+    with scanned(line) as (_, plc):
 
         def poison():
             (folder / "poison").touch()
             line.wait_for(lambda now: now.cameras["main"].lines.get("dead worker"))
 
-        result = observe("A strip that crashes every worker", line, plc, poison)
-        line.stop()
-    check_store(line, plc)
-    return result
+        return observe("A strip that crashes every worker", line, plc, poison)
 
 
 def overload(folder):
-    with RunningLine(folder, PACED) as line, PlcScan(line.plc_port) as plc:
+    with scanned(RunningLine(folder, PACED)) as (line, plc):
 
         def starve():
             (worker,), until_s = line.children("worker"), time.monotonic() + 8
@@ -175,10 +181,7 @@ def overload(folder):
                 time.sleep(0.002)
             return time.monotonic()
 
-        result = observe("Overload: the worker is starved for 8 s", line, plc, starve)
-        line.stop()
-    check_store(line, plc)
-    return result
+        return observe("Overload: the worker is starved for 8 s", line, plc, starve)
 
 
 @contextmanager
@@ -193,7 +196,7 @@ def small_disk(folder):
 
 
 def _disk_fault(fault, line, spoil, mend):
-    with line, PlcScan(line.plc_port) as plc:
+    with scanned(line) as (_, plc):
 
         def cause():
             spoil()
@@ -201,15 +204,12 @@ def _disk_fault(fault, line, spoil, mend):
                 line.wait_for(lambda now: now.store_error)
                 told = len(plc.boxes)
                 wait_until(lambda: len(plc.boxes) >= told + 2)
-                assert line.wait_ok().fault == "store"
+                assert line.wait_ok().fault is Fault.STORE
             finally:
                 mend()
             return time.monotonic()
 
-        result = observe(fault, line, plc, cause)
-        line.stop()
-    check_store(line, plc)
-    return result
+        return observe(fault, line, plc, cause)
 
 
 def full_disk(folder):
@@ -272,7 +272,7 @@ def clock_jumps(folder):
     """Only the line's own processes see the jump, through time.time."""
     line, offset = RunningLine(folder, PACED, patch=_SHIFTED_CLOCK), folder / "clock"
     offset.write_text("0")
-    with line, PlcScan(line.plc_port) as plc:
+    with scanned(line) as (_, plc):
 
         def jump():
             for text, seen in (("400", "seen_at > ? + 3e7"), ("-400", "seen_at < ? - 3e7")):
@@ -281,14 +281,11 @@ def clock_jumps(folder):
                 wait_until(lambda seen=seen: line.query(f"SELECT id FROM defects WHERE {seen}", time.time()))
             return time.monotonic()
 
-        result = observe("The wall clock jumps a year ahead and back", line, plc, jump)
-        line.stop()
-    check_store(line, plc)
-    return result
+        return observe("The wall clock jumps a year ahead and back", line, plc, jump)
 
 
 def second_instance(folder):
-    with RunningLine(folder, PACED) as line, PlcScan(line.plc_port) as plc:
+    with scanned(RunningLine(folder, PACED)) as (line, plc):
 
         def start_another():
             other = RunningLine(folder / "other", PACED, line={"name": "other", "data_dir": "../data"})
@@ -297,23 +294,30 @@ def second_instance(folder):
                 assert done.returncode == 1 and "another Flawline" in done.stderr, done.stderr
             return time.monotonic()
 
-        result = observe("A second instance on the same data folder", line, plc, start_another)
-        line.stop()
-    check_store(line, plc)
-    return result
+        return observe("A second instance on the same data folder", line, plc, start_another)
 
 
 def flood(folder):
+    """A spot in every square of 64 px. As many as the limit allows are recorded singly, and the rest in large boxes."""
     pixels = simulated_web(width_px=1024, defects_per_m=0).lines(0, 512).copy()
     pixels[(np.arange(512) % 64 < 8)[:, None] & (np.arange(1024) % 64 < 8)] = 255
     write_image(folder / "strips/0.png", pixels)
-    line = RunningLine(folder, {"driver": "replay", "path": "strips", "line_rate_hz": 5000, "repeat": 100})
+    line = RunningLine(folder, {"driver": "replay", "path": "strips", "line_rate_hz": 5000, "repeat": FLOOD_PICTURES})
     with line, PlcScan(line.plc_port) as plc:
         line.wait_ok()
         began_s = time.monotonic()
         defects, summary = line.finish()
     signals = Counter(scan.signal for scan in plc.since(began_s) if scan.at_s < began_s + 7)
-    assert 2000 < len(defects) < 100 * 128
+    singles = [defect for defect in defects if defect["width_mm"] < 10]
+    most_tokens = MAX_TOKENS + TOKENS_PER_S * summary["seconds"]
+    assert most_tokens * 0.8 < len(singles) * (TOKENS_PER_DEFECT + 1) <= most_tokens
+    covered = np.zeros((len(pixels) * FLOOD_PICTURES // 64, 1024 // 64), bool)
+    for defect in defects:
+        left, top = defect["across_mm"], defect["along_mm"]
+        box_mm = (left, top, left + defect["width_mm"], top + defect["length_mm"])
+        first_column, first_row, end_column, end_row = (math.ceil((mm / 0.2 - 4) / 64) for mm in box_mm)
+        covered[first_row:end_row, first_column:end_column] = True
+    assert covered.all(), "a spot lies in no recorded box"
     return Result(
         "A flood of 1,250 defects a second", ", ".join(signals), 0.0, summary["lines_not_inspected"], gaps(line)
     )
@@ -321,7 +325,7 @@ def flood(folder):
 
 def random_kills(folder, count):
     chance = random.Random(6)
-    with RunningLine(folder, PACED, inspection=TWO) as line, PlcScan(line.plc_port) as plc:
+    with scanned(RunningLine(folder, PACED, inspection=TWO)) as (line, plc):
         healthy(line)
         for _ in range(count):
             time.sleep(chance.uniform(0.1, 2.0))
@@ -338,8 +342,6 @@ def random_kills(folder, count):
         time.sleep(0.2)
         healthy(line, healthy(line).position_mm)
         recovery_s = time.monotonic() - ended_s
-        line.stop()
-    check_store(line, plc)
     (row,) = line.query("SELECT total(lines) n FROM stretches WHERE reason != 'inspected'")
     return Result(
         f"{count} random kills; {len(plc.boxes)} boxes read", "various", recovery_s, int(row["n"]), gaps(line)

@@ -42,12 +42,18 @@ def test_models_swap_with_no_line_uninspected_and_broken_ones_are_refused(tmp_pa
     with RunningLine(tmp_path, PACED, inspection={"workers": 2}) as line:
         more_defects(line)
         model.write_bytes(second[:5000])
-        assert line.wait_for(lambda now: "damaged" in now.config_error).plan.model == digest(first)
+        assert line.wait_for(lambda now: "damaged" in now.config_error).model_set.model == digest(first)
         model.write_bytes(model_that_fails_its_reference())
         refused = line.wait_for(lambda now: "reference sample" in now.config_error)
-        assert (refused.plan.model, refused.fault, refused.inspection_ok) == (digest(first), "config_refused", True)
+        assert (refused.model_set.model, refused.fault, refused.inspection_ok) == (
+            digest(first),
+            "config_refused",
+            True,
+        )
         model.write_bytes(second)
-        line.wait_for(lambda now: now.plan.model == digest(second) and not now.config_error and now.model_swaps == 1)
+        line.wait_for(
+            lambda now: now.model_set.model == digest(second) and not now.config_error and now.model_swaps == 1
+        )
         more_defects(line)
 
         whole = line.path.read_text()
@@ -55,7 +61,7 @@ def test_models_swap_with_no_line_uninspected_and_broken_ones_are_refused(tmp_pa
         line.wait_for(lambda now: "TOML" in now.config_error)
         line.tables["inspection"] |= {"sensitivity": 1.1, "workers": 3}
         line.save()
-        changed = line.wait_for(lambda now: now.plan.sensitivity == 1.1)
+        changed = line.wait_for(lambda now: now.model_set.sensitivity == 1.1)
         assert (changed.restart_keys, changed.config_error) == (["inspection.workers"], "")
         _, summary = line.stop()
     assert summary["lines_not_inspected"] == 0
@@ -73,7 +79,7 @@ def test_a_restart_with_a_broken_config_and_model_runs_the_last_good_ones(tmp_pa
     (tmp_path / "web.flawline").unlink()
     with line:
         now = line.wait_ok()
-        assert "TOML" in now.config_error and now.plan.model == digest(quick_model())
+        assert "TOML" in now.config_error and now.model_set.model == digest(quick_model())
         assert line.command("check", "line.toml").returncode == 1
         line.stop()
     assert "last good" in line.log
@@ -86,12 +92,12 @@ def test_articles_switch_by_command_plc_and_config(tmp_path):
     with line:
         assert line.wait_ok().article == "default"
         assert line.command("article", "line.toml", "other").returncode == 0
-        assert line.wait_ok().plan.model == digest((tmp_path / "other.flawline").read_bytes())
+        assert line.wait_ok().model_set.model == digest((tmp_path / "other.flawline").read_bytes())
         assert "default, fine, other" in line.command("article", "line.toml", "tweed").stderr
         mbpoll(line.plc_port, 4, ARTICLE_REQUEST, write=[9])
         line.wait_for(lambda now: "number 9" in now.config_error)
         mbpoll(line.plc_port, 4, ARTICLE_REQUEST, write=[7])
-        line.wait_for(lambda now: now.article == "fine" and now.plan.sensitivity == 1.2 and not now.config_error)
+        line.wait_for(lambda now: now.article == "fine" and now.model_set.sensitivity == 1.2 and not now.config_error)
 
         def loads():
             return len(line.query("SELECT id FROM events WHERE kind = 'article'"))
@@ -104,6 +110,18 @@ def test_articles_switch_by_command_plc_and_config(tmp_path):
         line.save()
         line.wait_for(lambda now: now.article == "other")
         assert line.stop()[1]["lines_not_inspected"] == 0
+
+
+def test_the_shadow_process_runs_only_while_the_article_names_a_shadow(tmp_path):
+    with RunningLine(tmp_path, PACED, articles={"trial": {"shadow": "web.flawline"}}) as line:
+        line.wait_ok()
+        assert not line.children("shadow")
+        assert line.command("article", "line.toml", "trial").returncode == 0
+        wait_until(lambda: line.children("shadow"))
+        assert line.command("article", "line.toml", "default").returncode == 0
+        wait_until(lambda: not line.children("shadow"))
+        line.stop()
+    assert "restarting" not in line.log
 
 
 def test_a_shadow_reports_where_it_disagrees_and_the_line_teaches_from_its_own_web(tmp_path):

@@ -36,7 +36,7 @@ def test_the_light_follows_the_article_through_a_power_cycle_and_its_silence_is_
         wait_until(lambda: levels() == (30, 65))
 
         controller.spoil = lambda reply: b""
-        assert not line.wait_for(lambda now: now.fault == "light").inspection_ok
+        assert not line.wait_for(lambda now: now.fault is Fault.LIGHT).inspection_ok
         assert mbpoll(line.plc_port, 4, FAULT) == [Fault.LIGHT]
         mbpoll(line.plc_port, 4, ARTICLE_REQUEST, write=[2])
         line.wait_for(lambda now: now.article == "satin")

@@ -12,7 +12,7 @@ import pytest
 import zmq
 
 from flawline.ipc import sockets
-from flawline.ipc.messages import MAX_HEADER_BYTES, Layout, Outcome, StripHeader, encode
+from flawline.ipc.messages import MAX_HEADER_BYTES, Outcome, PixelLayout, StripHeader, encode
 from tests.needs import FLAWLINE, free_port, need_program, need_root
 from tests.service.line.faults import PACED, lost
 from tests.service.running import RunningLine, wait_until
@@ -44,9 +44,9 @@ def test_each_role_starts_alone_and_in_any_order(tmp_path):
 
 def test_a_role_that_runs_alone_ends_when_it_hangs(tmp_path):
     hang = (
-        "import time, flawline.runtime.heartbeat as lifeline\n"
-        "lifeline.HUNG_S, pulse = 0.1, lifeline.Lifeline.pulse\n"
-        "lifeline.Lifeline.pulse = lambda self: (pulse(self), time.sleep(600))\n"
+        "import time, flawline.runtime.heartbeat as heartbeat\n"
+        "heartbeat.HUNG_S, pulse = 0.1, heartbeat.Heartbeat.pulse\n"
+        "heartbeat.Heartbeat.pulse = lambda self: (pulse(self), time.sleep(600))\n"
     )
     done = RunningLine(tmp_path, patch=hang).command("role", "worker", "line.toml")
     assert done.returncode == 1 and "Timeout" in done.stderr
@@ -118,7 +118,7 @@ def test_malformed_and_oversized_messages_leave_the_line_running(tmp_path):
     port = free_port()
     with RunningLine(tmp_path, PACED, network={"events": f"127.0.0.1:{port}"}) as line, zmq.Context() as context:
         line.wait_ok()
-        strip = StripHeader("job", "plan", Layout.of(np.zeros((8, 8), np.uint8)), 0, 8, 0)
+        strip = StripHeader("job", "plan", PixelLayout.of(np.zeros((8, 8), np.uint8)), 0, 8, 0)
         nonsense = [[b""], [b"\xc1" * 99], [encode(strip)], [encode(Outcome("x", "y", 0, 9))], [b"a", b"b", b"c"]]
         for name in ("alarm", "strips-0"):
             with context.socket(zmq.DEALER) as socket:

@@ -12,6 +12,7 @@ import pytest
 import zmq
 from prometheus_client.parser import text_string_to_metric_families
 
+from flawline_drivers.plc.base import Fault
 from flawline_models.images import write_image
 from flawline_models.model_file import digest
 from tests.drivers.plc.helpers import mbpoll
@@ -147,7 +148,7 @@ def test_a_web_that_stands_is_healthy_unless_the_plc_says_that_the_machine_runs(
     with RunningLine(tmp_path, {"line_rate_hz": 0.001}, alarm={"when_blind": "stop", "blind_s": 0.5}) as line:
         line.wait_for(lambda now: now.inspection_ok)
         mbpoll(line.plc_port, 4, MACHINE_RUNNING, write=[1])
-        assert not line.wait_for(lambda now: now.fault == "no_lines" and now.stop_reason).inspection_ok
+        assert not line.wait_for(lambda now: now.fault is Fault.NO_LINES and now.stop_reason).inspection_ok
         mbpoll(line.plc_port, 4, MACHINE_RUNNING, write=[0])
         line.wait_for(lambda now: now.inspection_ok)
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from flawline.config.grading import Grading
 from flawline.quality.coverage import find_gaps
 from flawline.quality.points import defect_points, unit_points
-from flawline.store.records import INSPECTED, Stretch
+from flawline.reasons import Reason
+from flawline.store.records import Stretch
 from tests.service.stored_rolls import Mill, as_array, defect
 
 YARD_MM, INCH_MM = 914.4, 25.4
@@ -104,14 +105,14 @@ def test_what_was_not_seen_is_never_a_pass(tmp_path):
     assert [mill.assess(roll).grade for roll in doubtful] == ["not graded"] * len(doubtful)
 
 
-@given(st.lists(st.lists(st.tuples(st.integers(1, 30), st.sampled_from([INSPECTED, "dark", None]))), max_size=3))
+@given(st.lists(st.lists(st.tuples(st.integers(1, 30), st.sampled_from([Reason.INSPECTED, "dark", None]))), max_size=3))
 def test_a_millimetre_is_inspected_only_if_every_camera_saw_it(cameras):
     length_mm, stretches, seen = 100, [], set(range(100))
     for camera, fates in enumerate(cameras or [[]]):
         at, own = 0, set()
         for mm, reason in fates:
             stretches += [Stretch(0, 1, str(camera), at, mm, 5 * mm, reason)] if reason else []
-            own |= set(range(at, at + mm)) if reason == INSPECTED else set()
+            own |= set(range(at, at + mm)) if reason == Reason.INSPECTED else set()
             at += mm
         seen &= own
     gaps = find_gaps(stretches, length_mm, max(1, len(cameras)))

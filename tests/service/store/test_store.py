@@ -5,17 +5,17 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from flawline.config.tables import Storage
+from flawline.config.tables import StorageSettings
 from flawline.errors import LineError
 from flawline.store.database import FILE_NAME, back_up, migrate, open_database
-from flawline.store.journal import Entry, Journal
+from flawline.store.journal import Journal, JournalEntry
 from flawline.store.records import Defect, Hide, Roll, State
 from flawline.store.retention import make_room
 from flawline.store.schema import MIGRATIONS
 from flawline.store.writer import Store
 from tests.service.running import wait_until
 
-ROOMY = Storage(min_free_gb=0)
+ROOMY = StorageSettings(min_free_gb=0)
 
 
 def defect(number, roll=1, state="final"):
@@ -29,15 +29,15 @@ def count(folder, table):
 
 def test_what_was_only_journaled_reaches_the_database_once_even_after_a_torn_line(tmp_path):
     journal = Journal(tmp_path)
-    journal.append(Entry(1, State(), [defect(1, state="open"), Hide(1, 1, 0.0, 0.0, 1.0, 1.0, 1.0, b"\xff\0")]))
+    journal.append(JournalEntry(1, State(), [defect(1, state="open"), Hide(1, 1, 0.0, 0.0, 1.0, 1.0, 1.0, b"\xff\0")]))
     with next((tmp_path / "journal").iterdir()).open("ab") as file:
         file.write(b'\n{"sequence": 2, "sta\xe7')
-    journal.append(Entry(2, State(stop_reason="hole"), [defect(1), defect(2)]))
+    journal.append(JournalEntry(2, State(stop_reason="hole"), [defect(1), defect(2)]))
     journal.close()
     shutil.copytree(tmp_path / "journal", tmp_path / "kept")
     for _ in range(2):
         with closing(Store(tmp_path, ROOMY)) as store:
-            assert store.state.stop_reason == "hole"
+            assert store.state_at_start.stop_reason == "hole"
             assert store.recent_defects == [defect(1), defect(2)]
         assert (count(tmp_path, "defects"), count(tmp_path, "hides")) == (2, 1)
         shutil.copytree(tmp_path / "kept", tmp_path / "journal", dirs_exist_ok=True)
@@ -46,7 +46,7 @@ def test_what_was_only_journaled_reaches_the_database_once_even_after_a_torn_lin
 def test_a_locked_database_holds_up_no_commit(tmp_path):
     with closing(Store(tmp_path, ROOMY)) as store, closing(open_database(tmp_path)) as other:
         other.execute("BEGIN IMMEDIATE")
-        store.commit([defect(1)], {1: np.zeros((4, 4), np.uint16)})
+        store.commit(State(), [defect(1)], {1: np.zeros((4, 4), np.uint16)})
         assert [entry.records for entry in Journal(tmp_path).entries(0)] == [[defect(1)]]
         other.rollback()
         wait_until(lambda: count(tmp_path, "defects"))
@@ -55,7 +55,7 @@ def test_a_locked_database_holds_up_no_commit(tmp_path):
 
 def test_a_migration_keeps_the_rows_and_happens_whole_or_not_at_all(tmp_path):
     with closing(Store(tmp_path, ROOMY)) as store:
-        store.commit([defect(1)], {})
+        store.commit(State(), [defect(1)], {})
     added = "ALTER TABLE defects ADD COLUMN note TEXT"
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database, pytest.raises(sqlite3.Error):
         migrate(database, tmp_path, (*MIGRATIONS, f"{added}; DELETE FROM defects; nonsense"))
@@ -83,7 +83,7 @@ def test_a_reader_does_not_set_up_the_database_that_the_line_is_creating(tmp_pat
 def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_path):
     with closing(Store(tmp_path, ROOMY)) as store:
         rolls = [Roll(number, "", "", 0.0, 0.0, ended_at=1.0 if number < 3 else None) for number in (1, 2, 3)]
-        store.commit([*rolls, *(defect(number, 1 + number // 3000) for number in range(9000))], {})
+        store.commit(State(), [*rolls, *(defect(number, 1 + number // 3000) for number in range(9000))], {})
     with closing(open_database(tmp_path)) as database:
         records_gb = (tmp_path / FILE_NAME).stat().st_size / 1e9
         with database:
@@ -91,7 +91,7 @@ def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_
             database.execute("INSERT INTO reviews VALUES (1, 0, 1, 0, 'confirmed', 'spot', '')")
 
         def after(max_gb):
-            refusal = make_room(database, tmp_path, Storage(max_gb=max_gb, min_free_gb=0))
+            refusal = make_room(database, tmp_path, StorageSettings(max_gb=max_gb, min_free_gb=0))
             pictures = [row[0] for row in database.execute("SELECT defect_id FROM pictures")]
             return refusal, pictures, [row[0] for row in database.execute("SELECT DISTINCT roll_id FROM defects")]
 
@@ -104,16 +104,16 @@ def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_
 
 def test_a_disk_that_something_else_fills_costs_no_roll(tmp_path):
     with closing(Store(tmp_path, ROOMY)) as store:
-        store.commit([Roll(1, "", "", 0.0, 0.0, ended_at=1.0)], {})
+        store.commit(State(), [Roll(1, "", "", 0.0, 0.0, ended_at=1.0)], {})
     with closing(open_database(tmp_path)) as database:
-        assert "nearly full" in make_room(database, tmp_path, Storage(min_free_gb=1e9))
+        assert "nearly full" in make_room(database, tmp_path, StorageSettings(min_free_gb=1e9))
     assert count(tmp_path, "rolls") == 1
 
 
 def test_a_backup_opens_as_a_database_and_overwrites_nothing(tmp_path):
     (tmp_path / "copy").mkdir()
     with closing(Store(tmp_path, ROOMY)) as store:
-        store.commit([defect(1)], {})
+        store.commit(State(), [defect(1)], {})
         wait_until(lambda: count(tmp_path, "defects"))
         back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
     assert count(tmp_path / "copy", "defects") == 1

@@ -35,7 +35,7 @@ def bench(
     import signal
     import tempfile
 
-    from flawline.cli.evaluation.capacity import Rig
+    from flawline.cli.evaluation.speed_test import SpeedTest
     from flawline.cli.terminal import console, print_json
     from flawline.errors import LineError
     from flawline.runtime.roles import default_workers
@@ -56,15 +56,15 @@ def bench(
             f"That is {wanted_px:,.0f} px across, and a camera may have {MIN_SIDE_PX} to {MAX_WIDTH_PX:,}. "
             "Check --width-mm and --mm-per-px, or measure one camera's share of the width."
         )
-    width_px, piece = round(wanted_px), read_image(image) if image else taught.sample
-    core_mpx_s = detector_mpx_s(load_detector(taught, Runtime(QUIET.sensitivity, provider)), piece, width_px)
+    width_px, sample = round(wanted_px), read_image(image) if image else taught.sample
+    core_mpx_s = detector_mpx_s(load_detector(taught, Runtime(QUIET.sensitivity, provider)), sample, width_px)
     with tempfile.TemporaryDirectory(prefix="flawline-bench-") as folder:
         (Path(folder) / "model.flawline").symlink_to(model.resolve())
-        rig = Rig(Path(folder), piece, width_px, taught.scale, workers, provider, seconds)
+        test = SpeedTest(Path(folder), sample, width_px, taught.scale, workers, provider, seconds)
         console.print("Running the line flat out.")
-        most = rig.flat_out(0.7 * workers * core_mpx_s * 1e6 / width_px)
+        most = test.flat_out(0.7 * workers * core_mpx_s * 1e6 / width_px)
         console.print("Running it at a camera's pace.")
-        held = rig.held(most)
+        held = test.held(most)
     if held is None:
         raise LineError("The line lost lines or fell behind at every pace tried. Stop other work on this machine.")
     row = {

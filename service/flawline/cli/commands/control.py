@@ -13,14 +13,12 @@ app = typer.Typer()
 @app.command()
 def status(line: LineFile, as_json: Json = False) -> None:
     """Show what a running line is doing."""
-    import msgspec
-
     from flawline.config.last_good import running_config
     from flawline.ipc.client import ask
 
     now = ask(running_config(line))
     if as_json:
-        print(msgspec.json.encode(now).decode())
+        print(now.to_json().decode())
         return
     shadow = "{lines} lines compared: {agreed} defects agreed, {live} only live, {shadow} only shadow".format_map(
         now.shadow
@@ -28,7 +26,7 @@ def status(line: LineFile, as_json: Json = False) -> None:
     rows = {
         "Inspection": "OK" if now.inspection_ok else f"NOT OK: {now.fault_text}",
         "Stop request": now.stop_reason,
-        "Article": now.plan and f"{now.article}, model {now.plan.model}",
+        "Article": now.model_set and f"{now.article}, model {now.model_set.model}",
         "Roll": f"{now.roll_name} (id {now.roll_id}): {now.position_mm / 1000:.2f} m, {now.roll_defects} defects",
         **{
             f"Camera {name}": ", ".join(
@@ -37,7 +35,7 @@ def status(line: LineFile, as_json: Json = False) -> None:
             for name, camera in now.cameras.items()
         },
         "Workers": str(len(now.workers)),
-        "Shadow": now.shadow_plan and (now.shadow_error or shadow),
+        "Shadow": now.shadow_model_set and (now.shadow_error or shadow),
         "Refused": now.config_error,
         "Need a restart": ", ".join(now.restart_keys),
         "Store": now.store_error,

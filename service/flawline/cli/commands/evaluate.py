@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flawline.cli.evaluation.options import FromColumn, LabelledSet
-from flawline.cli.options import Json, ModelFile, Sensitivity
+from flawline.cli.options import FromColumn, Json, LabelledSet, ModelFile, Sensitivity
 
 app = typer.Typer()
 

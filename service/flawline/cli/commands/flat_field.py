@@ -21,7 +21,7 @@ def flat_field(
     white: Annotated[Path | None, typer.Option(metavar="PICTURE", help="A `snap --raw` of plain white.")] = None,
 ) -> None:
     """Calibrate each column against dark and white, to even out the sensor and the light's falloff."""
-    from flawline.acquisition.commissioning import need_stopped_line, watched_station
+    from flawline.acquisition.commissioning import need_stopped_line, open_or_tap_camera
     from flawline.acquisition.devices import camera_index
     from flawline.config import load_config
     from flawline.errors import LineError
@@ -41,7 +41,7 @@ def flat_field(
             return pixels
         need_stopped_line(config)
         typer.prompt(f"{instruction}, then press Enter", default="", show_default=False, err=True)
-        with watched_station(config, name, raw=True) as station:
+        with open_or_tap_camera(config, name, raw=True) as station:
             return take_picture(station.camera, _LINES)
 
     capped = picture(dark, "Cap the lens")

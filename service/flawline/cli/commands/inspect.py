@@ -31,7 +31,7 @@ def inspect(
     from flawline_models.errors import InputError
     from flawline_models.evaluation.overlay import draw_overlay
     from flawline_models.images import find_images, read_image, write_image
-    from flawline_models.inspector import Inspector
+    from flawline_models.inspector import Inspector, PictureStatus
     from flawline_models.loading import load_classifier, load_detector
     from flawline_models.method import Runtime
     from flawline_models.model_file import read_model
@@ -45,7 +45,13 @@ def inspect(
     unreadable = []
     with progress_bars() as progress:
         for done, file in enumerate(files, 1):
-            row = {"image": str(file), "status": "unreadable", "inspected_share": 0.0, "defects": [], "map": None}
+            row = {
+                "image": str(file),
+                "status": PictureStatus.UNREADABLE,
+                "inspected_share": 0.0,
+                "defects": [],
+                "map": None,
+            }
             name, boxes = os.path.relpath(file, root), []
             try:
                 pixels = read_image(file)
@@ -66,7 +72,9 @@ def inspect(
                 print_json(row)
             else:
                 print(
-                    f"{file}: {len(boxes)} found" if row["status"] == "ok" else f"{file}: not judged, {row['status']}"
+                    f"{file}: {len(boxes)} found"
+                    if row["status"] is PictureStatus.OK
+                    else f"{file}: not judged, {row['status']}"
                 )
                 for box in boxes:
                     print(f"  {box.label}, {box.width}×{box.height} px at {box.x}, {box.y}, score {box.score:.2f}")

@@ -27,12 +27,13 @@ def tune(
     ] = 1000,
 ) -> None:
     """Find the levels that show a defect best, on a sample that keeps passing the camera."""
-    import json
+    import tomlkit
 
-    from flawline.acquisition.commissioning import lit_station, need_stopped_line
+    from flawline.acquisition.commissioning import need_stopped_line, open_lit_camera
     from flawline.acquisition.devices import camera_index
     from flawline.cli.terminal import console
     from flawline.config import load_config
+    from flawline.config.writing import inline_table
     from flawline.errors import LineError
     from flawline_drivers.lighting.tuning import PLAIN_CONTRAST, LightTrial, LightTuner, SampleSize
 
@@ -44,7 +45,7 @@ def tune(
 
     def photograph(levels: dict[str, float], lines: int) -> "Pixels":
         # A camera opened after the light is set has no frames of the light before in its buffers.
-        with lit_station(config, camera, levels) as station:
+        with open_lit_camera(config, camera, levels) as station:
             return _unbroken_picture(station.camera, lines)
 
     def show(trial: LightTrial) -> None:
@@ -59,8 +60,7 @@ def tune(
     if best.contrast < PLAIN_CONTRAST:
         console.print("No defect stood out under any light. Tune again on a sample that has one in every turn.")
     console.print("Put this in the article's table, or in [inspection], and then teach under this light:")
-    pairs = ", ".join(f"{json.dumps(name, ensure_ascii=False)} = {level:g}" for name, level in best.levels.items())
-    print(f"light = {{ {pairs} }}")
+    print(tomlkit.dumps({"light": inline_table(best.levels)}), end="")
 
 
 def _unbroken_picture(camera: "Camera", lines: int) -> "Pixels":

@@ -24,7 +24,7 @@ def record(
     from contextlib import closing
     from dataclasses import replace
 
-    from flawline.acquisition.commissioning import watched_station
+    from flawline.acquisition.commissioning import open_or_tap_camera
     from flawline.cli.terminal import console, progress_bars
     from flawline.config import load_config
     from flawline.errors import LineError
@@ -35,7 +35,7 @@ def record(
         raise LineError(f"{output}: this is a file. Give a new or empty folder.")
     if output.exists() and any(not file.name.startswith(".") for file in output.iterdir()):
         raise LineError(f"{output}: this folder is not empty. Give a new one, so that nothing is mixed or overwritten.")
-    with watched_station(load_config(line), camera, article) as station, progress_bars() as progress:
+    with open_or_tap_camera(load_config(line), camera, article) as station, progress_bars() as progress:
         stop = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())

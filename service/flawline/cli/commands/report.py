@@ -89,7 +89,7 @@ def report(
         return
     output = output or Path(f"roll-{assessed.roll.id}{suffix}")
     output.write_bytes(content)
-    because = f", because {assessed.doubt}" if assessed.doubt else ""
+    because = f", because {assessed.not_graded_reason}" if assessed.not_graded_reason else ""
     print(f"Roll {assessed.roll.name}: {assessed.verdict}{because}. Wrote {output}.")
 
 

@@ -1,22 +1,14 @@
 """Starting one role alone, and the keys for doing so on another host."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from flawline.cli.options import Json, LineFile
+from flawline.runtime.role_names import RoleName
 
 app = typer.Typer()
-
-
-class RoleName(StrEnum):
-    ALARM = "alarm"
-    ACQUISITION = "acquisition"
-    WORKER = "worker"
-    WEB = "web"
-    SHADOW = "shadow"
 
 
 @app.command()
@@ -32,11 +24,11 @@ def role(
     use_one_thread()
     from flawline.acquisition.devices import camera_index
     from flawline.config.last_good import running_config
-    from flawline.ipc.sockets import Route
+    from flawline.ipc.sockets import LineAddress
     from flawline.runtime.roles import line_roles, run_alone, worker_role
 
     config = running_config(line)
-    roles = [role for role in line_roles(config, line) if role.name == name] or [worker_role(Route(config))]
+    roles = [role for role in line_roles(config, line) if role.name == name] or [worker_role(LineAddress(config))]
     run_alone(roles[camera_index(config, camera) if name == RoleName.ACQUISITION else 0], as_json=as_json)
 
 
@@ -50,7 +42,7 @@ def worker(
 
     use_one_thread()
     from flawline.errors import LineError
-    from flawline.ipc.sockets import Route
+    from flawline.ipc.sockets import LineAddress
     from flawline.runtime.roles import run_alone, worker_role
     from flawline_drivers.settings import Endpoint
 
@@ -60,7 +52,7 @@ def worker(
         raise LineError(f"{address}: {error}.") from error
     if keys is None and not endpoint.is_loopback:
         raise LineError(f"{address}: ZeroMQ off loopback needs CURVE. Copy the line's keys here, and give --keys.")
-    run_alone(worker_role(Route(address=address, keys=keys)))
+    run_alone(worker_role(LineAddress(address=address, keys=keys)))
 
 
 @app.command()

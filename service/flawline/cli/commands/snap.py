@@ -23,7 +23,7 @@ def snap(
     """Save one picture, and read its exposure, saturation and focus."""
     from dataclasses import asdict
 
-    from flawline.acquisition.commissioning import watched_station
+    from flawline.acquisition.commissioning import open_or_tap_camera
     from flawline.cli.terminal import print_json
     from flawline.config import load_config
     from flawline.errors import LineError
@@ -32,7 +32,7 @@ def snap(
 
     if output.suffix.lower() not in (".png", ".tif", ".tiff"):
         raise LineError(f"{output}: give the picture a name that ends in .png or .tif.")
-    with watched_station(load_config(line), camera, article, raw=raw) as station:
+    with open_or_tap_camera(load_config(line), camera, article, raw=raw) as station:
         pixels = take_picture(station.camera, lines)
     write_image(output, pixels)
     readings = take_readings(pixels)

@@ -26,6 +26,7 @@ def teach_live(
     from flawline.acquisition.devices import camera_index
     from flawline.cli.terminal import console, print_json, progress_bars
     from flawline.config.last_good import running_config
+    from flawline.errors import USER_ERRORS
     from flawline.ipc.sampling import sample_web
     from flawline_models.loading import teach
     from flawline_models.method import Scale
@@ -34,16 +35,21 @@ def teach_live(
     def print_progress(stage: str, share: float) -> None:
         print_json({"stage": stage, "share": round(share, 3)})
 
-    check_writable(output)
-    config, chosen = running_config(line), settings_from(settings)
-    cameras = [camera_index(config, camera)] if camera else list(range(len(config.cameras)))
-    scale = Scale(config.cameras[cameras[0]].mm_per_px, config.cameras[cameras[0]].mm_per_line)
-    with nullcontext(print_progress) if as_json else progress_bars() as progress:
-        images = sample_web(config, cameras, metres * 1000, progress)
-        # Each thread has its own niceness, and those that teaching starts inherit this one's.
-        os.nice(19)
-        model = teach(images, method, scale, chosen, progress)
-    model.save(output)
+    try:
+        check_writable(output)
+        config, chosen = running_config(line), settings_from(settings)
+        cameras = [camera_index(config, camera)] if camera else list(range(len(config.cameras)))
+        scale = Scale(config.cameras[cameras[0]].mm_per_px, config.cameras[cameras[0]].mm_per_line)
+        with nullcontext(print_progress) if as_json else progress_bars() as progress:
+            images = sample_web(config, cameras, metres * 1000, progress)
+            # Each thread has its own niceness, and those that teaching starts inherit this one's.
+            os.nice(19)
+            model = teach(images, method, scale, chosen, progress)
+        model.save(output)
+    except USER_ERRORS as error:
+        if as_json:
+            print_json({"error": str(error)})
+        raise
     if as_json:
         print_json({"model": str(output), "report": model.manifest.made["report"]})
     else:

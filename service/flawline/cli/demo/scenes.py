@@ -17,7 +17,7 @@ PIXEL_RATE_HZ = 20e6
 _NEAR_PX = 16
 
 
-class Known(NamedTuple):
+class KnownDefect(NamedTuple):
     """A defect that is really there, in pixels."""
 
     x: float
@@ -41,7 +41,7 @@ class Scene:
     camera: dict[str, object]
     """The camera's table in the line config."""
     width_px: int
-    known: list[Known] | None
+    known: list[KnownDefect] | None
     """None where nobody has marked the defects."""
 
 
@@ -51,7 +51,7 @@ def simulated_scene(seconds: float) -> Scene:
     camera = cloth | {"line_rate_hz": rate_hz, "length_m": seconds * rate_hz * MM_PER_PX / 1000, "seed": 2}
     sample = SimulatedWeb(SimulatedSettings(**cloth, defects_per_m=0, seed=1))
     web = SimulatedWeb(SimulatedSettings(**camera))
-    planted = [Known(p.x, p.y, p.width, p.height, p.kind) for p in web.planted(0, round(seconds * rate_hz))]
+    planted = [KnownDefect(p.x, p.y, p.width, p.height, p.kind) for p in web.planted(0, round(seconds * rate_hz))]
     return Scene([sample.lines(index * 8192, 512) for index in range(12)], camera, 2048, planted)
 
 
@@ -64,7 +64,7 @@ def replayed_scene(folder: Path, seconds: float) -> Scene:
     for file in find_images(played):
         if (mask := folder / "ground_truth" / file.parent.name / f"{file.stem}_mask.png").exists():
             x, y, width, height = cv2.boundingRect((to_grey(read_image(mask)) > 0).astype("uint8"))
-            known.append(Known(x, lines + y, width, height, file.parent.name))
+            known.append(KnownDefect(x, lines + y, width, height, file.parent.name))
         lines += len(read_image(file))
     width_px = good[0].shape[1]
     rate_hz = min(5000, PIXEL_RATE_HZ / width_px)

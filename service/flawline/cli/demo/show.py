@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -17,30 +16,15 @@ from rich.table import Table
 
 from flawline.cli.demo.scenes import MM_PER_PX, Scene, replayed_scene, simulated_scene
 from flawline.cli.terminal import console, progress_bars
+from flawline.cli.trial_line import write_config
 from flawline.config import load_config
 from flawline.errors import LineError
-from flawline.ipc.client import LineSilent, ask
+from flawline.ipc.client import LineUnreachable, ask
 from flawline.ipc.messages import Snapshot
-from flawline.store.records import INSPECTED
+from flawline.reasons import Reason
 from flawline_models.loading import teach
 
-_CONFIG = """\
-[line]
-name = "demo"
-
-[[cameras]]
-{camera}
-
-[inspection]
-detector = "demo.flawline"
-
-[plc]
-driver = "modbus"
-listen = "127.0.0.1:{plc_port}"
-
-[http]
-listen = "127.0.0.1:{http_port}"
-"""
+_USUAL_PORTS = (5020, 9108)
 
 
 def run_demo(images: Path | None, seconds: float) -> None:
@@ -50,12 +34,9 @@ def run_demo(images: Path | None, seconds: float) -> None:
     with progress_bars() as progress:
         model = teach(scene.good, settings=None if images else {"steps": 500}, progress=progress)
     with tempfile.TemporaryDirectory(prefix="flawline-demo-") as name:
-        folder, plc_port, http_port = Path(name), _port(5020), _port(9108)
+        folder, inspection = Path(name), {"detector": "demo.flawline"}
         model.save(folder / "demo.flawline")
-        camera = "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in scene.camera.items())
-        (folder / "line.toml").write_text(
-            _CONFIG.format(camera=camera, plc_port=plc_port, http_port=http_port), "utf-8"
-        )
+        plc_port, http_port = write_config(folder / "line.toml", "demo", scene.camera, inspection, _USUAL_PORTS)
         console.print(f"Watch the line at http://127.0.0.1:{http_port}. Modbus TCP is on port {plc_port}.")
         *defects, summary = _watch(folder, scene)
     latency = summary["latency_ms"]
@@ -77,7 +58,7 @@ def _watch(folder: Path, scene: Scene) -> list[dict[str, Any]]:
             with suppress(KeyboardInterrupt):
                 while line.poll() is None:
                     rows += [_shown(json.loads(text)) for text in source.readlines()]
-                    with suppress(LineSilent):
+                    with suppress(LineUnreachable):
                         live.update(_status(ask(config, timeout_s=0.3), scene))
                     time.sleep(0.2)
         finally:
@@ -102,11 +83,11 @@ def _status(line: Snapshot, scene: Scene) -> Table:
     lines = sum(camera.lines.values())
     table = Table("State", "Position", "Speed", "Pixels", "Inspected", "Defects", "Stop request")
     table.add_row(
-        "inspecting" if line.inspection_ok else line.fault.replace("_", " "),
+        "inspecting" if line.inspection_ok else line.fault.name.lower().replace("_", " "),
         f"{line.position_mm / 1000:.1f} m",
         f"{camera.speed_mm_s * 0.06:.0f} m/min",
         f"{camera.speed_mm_s / MM_PER_PX * scene.width_px / 1e6:.0f} MPx/s",
-        f"{camera.lines.get(INSPECTED, 0) / lines:.1%}" if lines else "",
+        f"{camera.lines.get(Reason.INSPECTED, 0) / lines:.1%}" if lines else "",
         str(line.roll_defects),
         line.stop_reason or "none",
     )
@@ -122,13 +103,3 @@ def _comparison(scene: Scene, defects: list[dict[str, Any]], lines: int) -> str:
     kinds = [f"  {kind}: {found[kind]} of {count}" for kind, count in sorted(Counter(k.kind for k in passed).items())]
     how = "planted" if scene.camera["driver"] == "simulated" else "marked"
     return "\n".join([f"Found {found.total()} of {len(passed)} {how} defects, with {others} false alarms.", *kinds])
-
-
-def _port(usual: int) -> int:
-    """The usual port, or any free one if something has it."""
-    try:
-        probe = socket.create_server(("127.0.0.1", usual))
-    except OSError:
-        probe = socket.create_server(("127.0.0.1", 0))
-    with probe:
-        return int(probe.getsockname()[1])

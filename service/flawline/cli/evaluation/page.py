@@ -14,7 +14,7 @@ from flawline_models.evaluation.figures import curve, detection_figures, point_a
 from flawline_models.evaluation.sets import Case
 from flawline_models.evaluation.trials import ClassifierTrial, DetectorTrial, PictureResult
 from flawline_models.images import encode_image, to_8_bit
-from flawline_models.inspector import Box
+from flawline_models.inspector import Box, PictureStatus
 
 _SENSITIVITIES = (0.5, 0.7, 0.85, 1.0, 1.2, 1.5, 2.0)
 _MAX_OTHERS = 120
@@ -82,7 +82,7 @@ def _miss(outcome: PictureResult) -> Card:
     marks = outcome.marks
     if marks.touching:
         text = "Its box is far larger than the defect."
-    elif outcome.status != "ok":
+    elif outcome.status is not PictureStatus.OK:
         text = f"Not judged: {outcome.status}."
     elif marks.peak < -1e20:
         text = "Not judged: it lies at or beyond the material's edge."

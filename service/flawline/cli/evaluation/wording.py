@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from flawline_models.evaluation.comparing import MethodResult, recommend
 from flawline_models.evaluation.figures import Figures
 from flawline_models.evaluation.trials import DetectorTrial
+from flawline_models.inspector import PictureStatus
 
 _MEANINGS = {
     "found": ("Found", "of {defects} defective pictures have a fitting box on the defect"),
@@ -44,7 +45,7 @@ def caveats(trial: DetectorTrial) -> list[str]:
         ),
         "Defective pictures left out because their mask is empty": len(trial.left_out),
         "Pictures that were mostly not judged, so that they could raise no alarm": sum(
-            outcome.status != "ok" for outcome in trial.outcomes
+            outcome.status is not PictureStatus.OK for outcome in trial.outcomes
         ),
     }
     return [f"{text}: {count}." for text, count in counts.items() if count]

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 from flawline.config import last_good, load_config
@@ -14,10 +15,9 @@ POLL_S = 0.25
 log = logging.getLogger(__name__)
 
 
-class Watcher:
+class ConfigWatcher:
     def __init__(self, config_path: Path, data_dir: Path) -> None:
-        self.saved: deque[Setup | str] = deque()
-        """Each setup as it is saved, or the reason why it cannot be used."""
+        self._saved: deque[Setup | str] = deque()
         self._path, self._data_dir = config_path, data_dir
         self._files = [config_path]
         self._forced = self._closing = False
@@ -26,6 +26,11 @@ class Watcher:
         self._read_at = self._read()
         self._thread = threading.Thread(target=self._watch, name="watcher", daemon=True)
         self._thread.start()
+
+    def take_saved(self) -> Iterator[Setup | str]:
+        """Each setup as it is saved, or the reason why it cannot be used."""
+        while self._saved:
+            yield self._saved.popleft()
 
     def reload(self) -> None:
         """Safe to call from a signal handler."""
@@ -63,9 +68,9 @@ class Watcher:
         try:
             self._files = [self._path, *{file: None for _, _, file in named_models(load_config(self._path))}]
             stamps = stamps[:1] + self._stamps()[1:]
-            self.saved.append(read_setup(self._path))
+            self._saved.append(read_setup(self._path))
         except USER_ERRORS as error:
-            self.saved.append(str(error))
+            self._saved.append(str(error))
         return stamps
 
     def _stamps(self) -> list[tuple[int, ...]]:

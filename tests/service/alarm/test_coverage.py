@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawline.alarm.ledger import Ledger
+from flawline.alarm.coverage import CoverageRecorder
+from flawline.alarm.pending import PendingRecords
+from flawline.alarm.rolls import RollRecorder
+from flawline.reasons import Reason
 from flawline.store.records import Roll, State, Stretch, Totals
 from flawline_drivers.camera.settings import SimulatedSettings
 
@@ -18,27 +21,28 @@ ACTIONS = st.tuples(
 
 @given(st.lists(ACTIONS, max_size=40))
 def test_each_cameras_stretches_tile_the_web_and_stay_within_their_rolls(actions):
-    state, totals = State(), Totals()
-    ledger = Ledger(state, totals, CAMERAS)
-    ledger.begin_roll("", "", 0.0)
+    pending = PendingRecords({})
+    recorder = RollRecorder(State(), pending, len(CAMERAS))
+    coverage = CoverageRecorder(State(), Totals(), CAMERAS, recorder, pending)
+    recorder.begin("", "", 0.0, 0.0)
     for action, camera, lines in actions:
-        cursor = state.cursors[camera]
+        cursor = coverage.cursors[camera]
         cursor.started = True
         if action == "capture":
             cursor.captured += lines
         elif action == "new roll":
-            ledger.begin_roll("", "", 0.0)
+            recorder.begin("", "", coverage.front_mm, 0.0)
         elif action == "restart":
-            ledger.interrupt(camera, "service down")
-            ledger.begin_session(camera, "next")
-            ledger.catch_up(camera, "camera fault")
+            coverage.interrupt(camera, Reason.SERVICE_DOWN)
+            coverage.begin_session(camera, "next")
+            coverage.start(camera, source_waits=False)
         else:
-            ledger.book(camera, min(lines, cursor.captured - cursor.booked), action)
+            coverage.settle(camera, min(lines, cursor.captured - cursor.settled), Reason(action))
     for camera in "ab":
-        ledger.interrupt(camera, "service down")
-    ledger.end_roll(1.0)
+        coverage.interrupt(camera, Reason.SERVICE_DOWN)
+    recorder.end(coverage.front_mm, 1.0)
 
-    records = ledger.take_records()
+    records = pending.take()
     rolls = {record.id: record for record in records if isinstance(record, Roll)}
     reached, counts = defaultdict(float), defaultdict(int)
     for stretch in sorted((record for record in records if isinstance(record, Stretch)), key=lambda found: found.id):
@@ -47,5 +51,5 @@ def test_each_cameras_stretches_tile_the_web_and_stay_within_their_rolls(actions
         assert stretch.along_mm + stretch.length_mm <= roll.length_mm + 0.3
         reached[stretch.camera] += stretch.length_mm
         counts[stretch.camera] += stretch.lines
-    assert all(counts[camera] == sum(totals.lines[camera].values()) for camera in "ab")
+    assert all(counts[camera] == coverage.settled_lines(camera) for camera in "ab")
     assert sum(roll.length_mm for roll in rolls.values()) == pytest.approx(max(reached.values(), default=0), abs=1e-3)

@@ -1,17 +1,16 @@
-from flawline.alarm.reading import read_verdict
-from flawline.ipc.messages import Outcome, StripResult
+from flawline.alarm.verdicts import web_findings
+from flawline.ipc.messages import Outcome
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_models.core.detector import Finding
+from tests.service.results import strip_result
 
 CAMERA = SimulatedSettings(mm_per_px=1, mm_per_line=1)
 
 
 def read(final_lines, places):
-    verdict = StripResult(
-        "job", findings=[Finding(0, y, 4, 4, score, 0, y) for y, score in places], band_status=bytes(5)
-    )
-    reading = read_verdict(Outcome("main", "", 0, final_lines), verdict, CAMERA, 0.0, hides=False)
-    return [[(found.y, found.score) for found in kind] for kind in (reading.final, reading.provisional)]
+    result = strip_result(160, [Finding(0, y, 4, 4, score, 0, y) for y, score in places])
+    kinds = web_findings(Outcome("main", "", 0, final_lines), result, CAMERA, 0.0)
+    return [[(found.y, found.score) for found in kind] for kind in kinds]
 
 
 def test_a_weak_finding_in_the_newest_lines_waits_for_its_context_but_not_at_a_break():

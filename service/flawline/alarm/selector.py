@@ -3,22 +3,25 @@
 import logging
 from collections.abc import Callable
 
-from flawline.alarm.rollout import Choice, Refusal, Rollout
+from flawline.alarm.rollout import ArticleChoice, Refusal, Rollout
 from flawline.config import LineConfig
 from flawline.config.reading import restart_keys
 from flawline.config.setup import Setup
-from flawline.errors import LineError
+from flawline.errors import ConfigError, LineError
 from flawline.store.records import State
 
 log = logging.getLogger(__name__)
 
 
 class Selector:
-    def __init__(self, running: LineConfig, state: State, last_good: Callable[[], Setup | None]) -> None:
-        self.rollout = Rollout()
+    def __init__(
+        self, running: LineConfig, state: State, rollout: Rollout, last_good: Callable[[], Setup | None]
+    ) -> None:
+        self.article, self.configured_article = state.article, state.configured_article
+        """The article that last went live, and the config's `inspection.article` at that time."""
         self.restart_keys: list[str] = []
         self.swaps = 0
-        self._running, self._state = running, state
+        self._running, self._rollout = running, rollout
         self._last_good: Callable[[], Setup | None] | None = last_good
         self._config_error = self._article_error = ""
 
@@ -26,11 +29,11 @@ class Selector:
     def error(self) -> str:
         return self._config_error or self._article_error
 
-    def saved(self, setup: Setup | str, now_s: float) -> None:
+    def handle_saved(self, setup: Setup | str, now_s: float) -> None:
         """The config or a model was saved. Text is the reason why it could not be read."""
         if isinstance(setup, str):
             return self._refuse(setup, now_s)
-        live, keys = self.rollout.live, restart_keys(self._running, setup.config)
+        live, keys = self._rollout.live, restart_keys(self._running, setup.config)
         if live and keys and setup.text != live.setup.text and live.setup.text.startswith(setup.text):
             return self._refuse(f"{setup.path}: the file is cut short, and has lost {keys[0]}. Save it whole.", now_s)
         if live and live.name not in setup.config.catalogue and not self._names_another(setup):
@@ -42,11 +45,11 @@ class Selector:
 
     def choose(self, wanted: str | int, now_s: float) -> None:
         """Switch to the article with this name, or with this number from the PLC. Raises LineError for a wrong name."""
-        if (newest := self.rollout.candidate or self.rollout.live) is None:
+        if (newest := self._rollout.candidate or self._rollout.live) is None:
             raise LineError("The line is still starting. Try again in a moment.")
         catalogue = newest.setup.config.catalogue
         if name := next((name for name, article in catalogue.items() if wanted in (name, article.number)), None):
-            self.rollout.offer(Choice(newest.setup, name), now_s)
+            self._rollout.offer(ArticleChoice(newest.setup, name), now_s)
             self._article_error = ""
         elif isinstance(wanted, str):
             raise LineError(f"There is no article '{wanted}'. The config has: {', '.join(catalogue)}.")
@@ -54,14 +57,14 @@ class Selector:
             self._article_error = f"The PLC asked for article number {wanted}, which the config lacks."
             log.error("%s", self._article_error)
 
-    def advance(self, now_s: float) -> Choice | None:
-        """The choice that has just gone live. Raises LineError if the line has nothing that it can run."""
-        before = self.rollout.live
-        match result := self.rollout.advance(now_s):
-            case Choice():
-                self._state.article = result.name
-                self._state.configured_article = result.setup.config.inspection.article or ""
-                self.swaps += before is not None and before.plan.key != result.plan.key
+    def advance(self, now_s: float) -> ArticleChoice | None:
+        """The choice that has just gone live. Raises ConfigError if the line has nothing that it can run."""
+        before = self._rollout.live
+        match result := self._rollout.advance(now_s):
+            case ArticleChoice():
+                self.article = result.name
+                self.configured_article = result.setup.config.inspection.article or ""
+                self.swaps += before is not None and before.model_set.key != result.model_set.key
                 return result
             case Refusal() if before and result.choice.setup is before.setup:
                 self._article_error = result.reason
@@ -71,19 +74,19 @@ class Selector:
         return None
 
     def _names_another(self, setup: Setup) -> bool:
-        return setup.config.inspection.article not in (None, self._state.configured_article)
+        return setup.config.inspection.article not in (None, self.configured_article)
 
     def _offer(self, setup: Setup, now_s: float) -> None:
-        name = self.rollout.candidate.name if self.rollout.candidate else self._state.article
+        name = self._rollout.candidate.name if self._rollout.candidate else self.article
         if self._names_another(setup) or name not in setup.config.catalogue:
             name = setup.config.first_article
-        self.rollout.offer(Choice(setup, name), now_s)
+        self._rollout.offer(ArticleChoice(setup, name), now_s)
 
     def _refuse(self, reason: str, now_s: float) -> None:
-        if self.rollout.live is None and self.rollout.candidate is None:
+        if self._rollout.live is None and self._rollout.candidate is None:
             setup, self._last_good = self._last_good and self._last_good(), None
             if setup is None:
-                raise LineError(self._config_error or reason)
+                raise ConfigError(self._config_error or reason)
             self._offer(setup, now_s)
         if reason != self._config_error:
             log.error("Running the last good config and models, because the saved ones were refused: %s", reason)

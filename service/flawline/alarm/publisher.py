@@ -9,8 +9,8 @@ from contextlib import suppress
 import msgspec
 import zmq
 
-from flawline.acquisition.devices import keyed
 from flawline.config import LineConfig
+from flawline.errors import config_table
 from flawline.ipc import sockets
 from flawline.store.records import Defect
 from flawline_drivers.mqtt import MqttPublisher
@@ -20,11 +20,11 @@ MAX_UNPRINTED = 100_000
 _PRINTED_KEYS = ("id", "across_mm", "along_mm", "width_mm", "length_mm", "score", "label")
 
 
-class Outlets:
+class EventPublisher:
     def __init__(self, config: LineConfig, *, as_json: bool) -> None:
         self._line, self._as_json = config.line.name, as_json
         self._events = sockets.bind(zmq.PUB, config, "events", "events", queue=10_000)
-        with keyed("mqtt"):
+        with config_table("mqtt"):
             self._mqtt = MqttPublisher(config.mqtt) if config.mqtt else None
         self._unprinted: queue.Queue[str | None] = queue.Queue()
         self._printer = threading.Thread(target=self._print, name="printer", daemon=True)
@@ -51,10 +51,10 @@ class Outlets:
         )
         self._unprinted.put(json.dumps(summary) if self._as_json else words.format_map(summary))
 
-    def close(self, pulse: Callable[[], None]) -> None:
+    def close(self, beat: Callable[[], None]) -> None:
         self._unprinted.put(None)
         while self._printer.is_alive():
-            pulse()
+            beat()
             self._printer.join(0.2)
         self._events.close(linger=200)
         if self._mqtt:

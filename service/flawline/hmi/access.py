@@ -20,7 +20,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, user: str, password: str | None) -> None:
         self._app, self._user, self._password = app, user, password
 
@@ -56,7 +56,7 @@ class Guard:
 
 
 def _from_elsewhere(headers: Headers, host: str) -> bool:
-    """Browsers send Sec-Fetch-Site only to loopback and over TLS."""
+    """Browsers send Sec-ModelFileRequest-Site only to loopback and over TLS."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != host

@@ -1,0 +1,139 @@
+"""Where each camera stands on the web, and what became of every line that it captured."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from flawline.alarm.pending import PendingRecords
+from flawline.alarm.rolls import RollRecorder
+from flawline.ipc.messages import CameraStatus, Outcome
+from flawline.reasons import Reason
+from flawline.store.records import Cursor, State, Stretch, Totals
+from flawline_drivers.camera.base import CommonCameraSettings
+
+
+class CoverageRecorder:
+    def __init__(
+        self,
+        state: State,
+        totals: Totals,
+        cameras: Sequence[CommonCameraSettings],
+        rolls: RollRecorder,
+        records: PendingRecords,
+    ) -> None:
+        self.cursors = {camera.name: _resumed(state.cursors.get(camera.name), camera.mm_per_line) for camera in cameras}
+        self.line_counts = {name: dict[str, int]() for name in self.cursors} | totals.lines
+        self._rolls, self._records = rolls, records
+
+    @property
+    def front_mm(self) -> float:
+        """The farthest position that a camera has captured."""
+        ends_mm = (cursor.origin_mm + cursor.captured * cursor.pitch_mm for cursor in self.cursors.values())
+        return max(*ends_mm, self._rolls.end_mm)
+
+    @property
+    def finished(self) -> bool:
+        """Whether every camera's source has come to its end."""
+        return all(cursor.finished for cursor in self.cursors.values())
+
+    @property
+    def has_unsettled_lines(self) -> bool:
+        return any(cursor.captured > cursor.settled for cursor in self.cursors.values())
+
+    def cursor(self, camera: str) -> Cursor:
+        """A copy of the camera's cursor as it is now."""
+        return replace(self.cursors[camera])
+
+    def settled_mm(self, camera: str) -> float:
+        cursor = self.cursors[camera]
+        return cursor.origin_mm + cursor.settled * cursor.pitch_mm
+
+    def settled_lines(self, camera: str) -> int:
+        """In this whole run."""
+        return sum(self.line_counts[camera].values())
+
+    def begin_session(self, camera: str, session: str) -> None:
+        old = self.cursors[camera]
+        self.cursors[camera] = Cursor(old.pitch_mm, session, origin_mm=self.settled_mm(camera), stretch=old.stretch)
+
+    def follow(self, status: CameraStatus) -> bool:
+        """Note how far the camera has got. False if its session is not the one on record, or is ahead of the record."""
+        cursor = self.cursors[status.camera]
+        if status.session != cursor.session or status.acked > cursor.sequence:
+            return False
+        cursor.captured, cursor.finished = max(cursor.captured, status.captured), status.phase == "finished"
+        return True
+
+    def start(self, camera: str, *, source_waits: bool) -> None:
+        """Start the camera where the others are. A source that waits has missed nothing, and goes on where it was."""
+        if not (source_waits and self.line_counts[camera]):
+            self._catch_up(camera)
+        self.cursors[camera].started = True
+
+    def accept(self, outcome: Outcome) -> bool:
+        """False for an outcome that is out of turn: it was recorded before, or will come again."""
+        cursor = self.cursors.get(outcome.camera)
+        if cursor is None or (outcome.session, outcome.sequence) != (cursor.session, cursor.sequence):
+            return False
+        cursor.sequence += 1
+        return True
+
+    def settle(self, camera: str, lines: int, reason: Reason) -> None:
+        """Record the camera's next lines, in the rolls to which they belong."""
+        cursor, counts = self.cursors[camera], self.line_counts[camera]
+        while lines:
+            start_mm = self.settled_mm(camera)
+            roll = self._rolls.at(start_mm)
+            ahead = (math.ceil((edge - start_mm) / cursor.pitch_mm - 1e-3) for edge in self._rolls.boundaries_mm)
+            part = min(lines, next((count for count in ahead if count > 0), lines))
+            last = cursor.stretch
+            if last is None or (last.roll_id, last.reason, last.unknown_length) != (roll.id, reason, False):
+                last = self._new_stretch(camera, reason, unknown_length=False)
+            cursor.stretch = replace(last, lines=last.lines + part, length_mm=(last.lines + part) * cursor.pitch_mm)
+            self._records.add(cursor.stretch)
+            cursor.settled += part
+            cursor.captured = max(cursor.captured, cursor.settled)
+            counts[reason] = counts.get(reason, 0) + part
+            lines -= part
+        self._rolls.extend_to(self.settled_mm(camera))
+
+    def interrupt(self, camera: str, reason: Reason) -> None:
+        """The camera's session is over: its unsettled lines were not inspected, and nobody counts what passes now."""
+        cursor = self.cursors[camera]
+        self.settle(camera, cursor.captured - cursor.settled, reason)
+        if cursor.started and not cursor.finished and not (cursor.stretch and cursor.stretch.unknown_length):
+            cursor.stretch = self._new_stretch(camera, reason, unknown_length=True)
+            self._records.add(cursor.stretch)
+        cursor.started = False
+
+    def clear_unknown_gaps(self) -> None:
+        """For a roll that begins only now: whatever passed unseen was no part of it."""
+        for cursor in self.cursors.values():
+            if cursor.stretch and cursor.stretch.unknown_length:
+                cursor.stretch = replace(cursor.stretch, unknown_length=False)
+                self._records.add(cursor.stretch)
+
+    def _catch_up(self, camera: str) -> None:
+        """The other cameras have counted the lines that this one missed."""
+        cursor = self.cursors[camera]
+        oldest_roll = self._rolls.at(-math.inf)
+        cursor.origin_mm += max(0.0, oldest_roll.start_mm - self.settled_mm(camera))
+        if (lines := round((self.front_mm - self.settled_mm(camera)) / cursor.pitch_mm)) > 0:
+            if (last := cursor.stretch) and last.unknown_length:
+                cursor.stretch = replace(last, unknown_length=False, reason=Reason.CAMERA_FAULT)
+            self.settle(camera, lines, Reason.CAMERA_FAULT)
+        cursor.origin_mm, cursor.settled, cursor.captured = self.settled_mm(camera), 0, 0
+
+    def _new_stretch(self, camera: str, reason: Reason, *, unknown_length: bool) -> Stretch:
+        roll = self._rolls.at(start_mm := self.settled_mm(camera))
+        along_mm = max(0.0, start_mm - roll.start_mm)
+        return Stretch(self._records.next_id("stretch"), roll.id, camera, along_mm, 0.0, 0, reason, unknown_length)
+
+
+def _resumed(stored: Cursor | None, pitch_mm: float) -> Cursor:
+    """Lines of another pitch cannot be counted on, so the cursor then starts again from where it stood."""
+    stored = stored or Cursor()
+    if stored.pitch_mm == pitch_mm:
+        return stored
+    return Cursor(pitch_mm, origin_mm=stored.origin_mm + stored.captured * stored.pitch_mm, stretch=stored.stretch)
