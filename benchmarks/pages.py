@@ -76,7 +76,7 @@ def run_line(mill, seconds, *, watched):
         memory_mb = web.memory_full_info().pss / 1e6
         _, summary = line.finish()
     print(
-        f"{'A panel and reports' if watched else 'Nobody looks'}: the web process takes {share:.1%} of a core and "
+        f"{'A panel and reports' if watched else 'Nobody looks'}: the page's process takes {share:.1%} of a core and "
         f"{memory_mb:.0f} MB; latency {summary['latency_ms']} ms; {summary['lines_not_inspected']} lines not inspected."
     )
 

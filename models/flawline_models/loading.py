@@ -1,4 +1,4 @@
-"""From a model to something that runs, checked against its reference sample; and from a lesson to a model."""
+"""From a model to something that runs, checked against its reference sample; and from teaching to a model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -50,7 +50,7 @@ def teach(
 
 
 def build_model(method: str, fit: FitResult, scale: Scale, made: Mapping[str, object]) -> Model:
-    """The model that holds a lesson, how it was made, and its result on the lesson's sample."""
+    """The model that holds a fit, how it was made, and its result on the fit's sample."""
     roles = METHODS[method][1]
     scores = naming = None
     if "detector" in roles:

@@ -1,1 +1,1 @@
-"""The inspection service: command line, config, processes, store and web page."""
+"""The inspection service: command line, config, processes, store and operator page."""

@@ -15,10 +15,10 @@ NAME = 'loom "7" \\ 织机\n}'
 
 
 def snapshot(**fields):
-    blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if "plan" not in field.name}
+    blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if "model_set" not in field.name}
     shadow = dict.fromkeys(("lines", "agreed", "live", "shadow"), 0)
-    usual = {"fault": "none", "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
-    return Snapshot(**blank | usual | {"plan": None, "shadow_model_set": None} | fields)
+    usual = {"fault": Fault.NONE, "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
+    return Snapshot(**blank | usual | {"model_set": None, "shadow_model_set": None} | fields)
 
 
 @pytest.fixture
@@ -54,8 +54,8 @@ def test_a_silent_line_reads_as_a_fault_with_no_stale_figures(scrape):
 
 
 def test_busy_time_only_rises_as_workers_come_and_go(scrape):
-    crews = [{"a": 1, "b": 1}, {"a": 3, "b": 2}, {"a": 4}, {"a": 4, "c": 900}, {"a": 5, "c": 901}]
-    assert [scrape(snapshot(workers=crew))["worker_busy_seconds_total"] for crew in crews] == [0, 3, 4, 4, 6]
+    readings = [{"a": 1, "b": 1}, {"a": 3, "b": 2}, {"a": 4}, {"a": 4, "c": 900}, {"a": 5, "c": 901}]
+    assert [scrape(snapshot(workers=busy))["worker_busy_seconds_total"] for busy in readings] == [0, 3, 4, 4, 6]
 
 
 def test_counters_start_at_zero_and_any_label_stays_text(scrape):

@@ -12,7 +12,6 @@ import uvicorn
 
 from flawline.config import load_config
 from flawline.hmi.app import build_app
-from flawline.hmi.process import listen
 from flawline.quality.assessment import Assessment
 from flawline.quality.hides import HideFinder
 from flawline.quality.points import DEFECT
@@ -20,6 +19,7 @@ from flawline.quality.rolls import read_roll, reading
 from flawline.reasons import Reason
 from flawline.store.database import open_database
 from flawline.store.records import Defect, Hide, Roll, Stretch
+from flawline_drivers.listener import open_listener
 from flawline_models.core.shapes import SHAPES
 from flawline_models.images import encode_image
 from tests.needs import free_port
@@ -124,7 +124,7 @@ class Mill:
 def serving(line):
     """The address of a page, served in this process, for anything with a `config` and its `path`."""
     server = uvicorn.Server(uvicorn.Config(build_app(line.config, line.path), log_level="error", lifespan="off"))
-    with listen(f"127.0.0.1:{free_port()}", "http.listen") as listener:
+    with open_listener(f"127.0.0.1:{free_port()}") as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -1,7 +1,7 @@
 """Where the material lies in a strip, and whether each band can be judged. Any detector can use this.
 
 values = {"material": learn_material(images).model_dump()}    # when teaching
-survey = Material(**values["material"]).find_mask(strip)         # when judging, with CONTEXT_LINES of context
+mask = Material(**values["material"]).find_mask(strip)         # when judging, with CONTEXT_LINES of context
 """
 
 from collections.abc import Sequence
@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.detector import BandStatus
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip
 from flawline_models.errors import InputError
-from flawline_models.material.blocks import BLOCK_PX, Blocks, Floats, measure_blocks
-
-Flags = NDArray[np.bool_]
+from flawline_models.material.blocks import BLOCK_PX, Blocks, measure_blocks
 
 CONTEXT_LINES = 3 * BAND_LINES
 
@@ -77,7 +76,7 @@ class Material(BaseModel):
     """Set where the material comes as separate hides."""
 
     def find_mask(self, strip: Strip, context_lines: int = CONTEXT_LINES) -> MaterialMask:
-        """A detector that sees further asks for more context, and has more bands left out beside a fault of sight."""
+        """A detector that sees further asks for more context, and has more bands left out beside one that cannot be judged."""
         above = min(strip.above, context_lines) // BAND_LINES
         lines = (above + strip.bands) * BAND_LINES + context_lines
         blocks = measure_blocks(strip.pixels[strip.above - above * BAND_LINES :][:lines])
@@ -86,7 +85,7 @@ class Material(BaseModel):
         material, inside = self._locate(like)
         # A sliver between two breaks is too short to tell one article from another.
         strange = self._strange(_looks(blocks, like)) & (len(strip.pixels) >= 2 * BAND_LINES)
-        band_status = self._sight(blocks, like, strange, context_lines // BAND_LINES - 2)[core]
+        band_status = self._band_status(blocks, like, strange, context_lines // BAND_LINES - 2)[core]
         changes = np.diff(material[core] & (band_status == BandStatus.OK)[:, None], axis=1, prepend=False, append=False)
         bands, places = np.divmod(np.flatnonzero(changes), changes.shape[1])
         places = np.minimum(places * BLOCK_PX, strip.pixels.shape[1])
@@ -114,7 +113,7 @@ class Material(BaseModel):
             material[:, -2:] |= material[:, -3:-2].any(1, keepdims=True)
         return material, _erode(material, 2 * self.selvedge_blocks + 1)
 
-    def _sight(self, blocks: Blocks, like: Flags, strange: Flags, spoils: int) -> NDArray[np.uint8]:
+    def _band_status(self, blocks: Blocks, like: Flags, strange: Flags, spoils: int) -> NDArray[np.uint8]:
         empty = ~_solid(like).any(1)
         band_status = np.where(_lasting(strange & ~empty), BandStatus.WRONG_ARTICLE, BandStatus.OK).astype(np.uint8)
         if empty.any():
@@ -143,7 +142,7 @@ class Material(BaseModel):
 
 def learn_material(images: Sequence[Pixels]) -> Material:
     """Find the material in each picture by itself, then take the range of its looks."""
-    views = [view for view in map(_first_view, images) if view is not None]
+    views = [view for view in map(_first_guess, images) if view is not None]
     edged = [view for view in views if not view.material.all()]
     belt = None
     if edged and np.mean([view.is_hides for view in edged]) >= 0.3:
@@ -183,14 +182,14 @@ def learn_material(images: Sequence[Pixels]) -> Material:
 
 
 @dataclass(frozen=True)
-class _View:
+class _FirstGuess:
     blocks: Blocks
     material: Flags
     level: float
     is_hides: bool
 
 
-def _first_view(pixels: Pixels) -> _View | None:
+def _first_guess(pixels: Pixels) -> _FirstGuess | None:
     """The material is taken to be what holds most of the picture's detail, with more weight on the middle."""
     blocks = measure_blocks(pixels)
     blocks = replace(blocks, grey=blocks.grey[:0].copy())
@@ -209,15 +208,15 @@ def _first_view(pixels: Pixels) -> _View | None:
     stays = min(between[:, 0].mean(), between[:, -1].mean()) <= 0.2
     gaps = np.convolve(~filled, np.ones(6), "full").max() >= 6
     if not filled.any() or not (stays or gaps):
-        return _View(blocks, np.ones_like(like), usual, False)
+        return _FirstGuess(blocks, np.ones_like(like), usual, False)
     steps = np.abs(np.diff(between.sum(1)))
     is_hides = bool(
         gaps or (len(steps) and np.mean(steps >= 2) > 0.3 and np.ptp(between.sum(1)) > _MAX_SELVEDGE_BLOCKS)
     )
-    return _View(blocks, _hides(like) if is_hides else between, usual, is_hides)
+    return _FirstGuess(blocks, _hides(like) if is_hides else between, usual, is_hides)
 
 
-def _selvedge(views: Sequence[_View], darkest: float, lightest: float, flattest: float) -> int:
+def _selvedge(views: Sequence[_FirstGuess], darkest: float, lightest: float, flattest: float) -> int:
     """How many blocks from the edge the material still looks unlike its inner part."""
     reach, profiles = 2 * _MAX_SELVEDGE_BLOCKS, []
     for view in views:

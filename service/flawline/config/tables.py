@@ -60,7 +60,7 @@ class AlarmSettings(Settings):
 
 class HttpSettings(Settings):
     listen: Address = "127.0.0.1:9108"
-    """For /metrics, /healthz and the web page."""
+    """For /metrics, /healthz and the operator page."""
     user: str = "operator"
     """The login's name."""
     password_file: ConfigPath | None = None

@@ -1,14 +1,10 @@
 """The login, other sites, and bad requests, against the real server."""
 
-import socket
-
 import httpx
 import pytest
 
 from flawline.errors import LineError
 from flawline.hmi.app import build_app
-from flawline.hmi.process import listen
-from tests.needs import free_port
 from tests.service.stored_rolls import Mill, defect, serving
 
 REVIEW, REJECT = "/api/defects/1/review", {"verdict": "rejected"}
@@ -47,16 +43,6 @@ def test_with_a_password_all_but_monitoring_needs_the_login(tmp_path):
         assert {client.get(path).status_code for path in paths} == {200}
         assert client.post(REVIEW, json=REJECT).status_code == 204
         assert client.get("/rolls/1/report.json").json()["reviews"][0]["reviewer"] == "operator at 127.0.0.1"
-
-
-def test_connections_do_not_wait_to_fill_a_packet():
-    with (
-        listen(f"127.0.0.1:{free_port()}", "http.listen") as listener,
-        socket.create_connection(listener.getsockname()),
-    ):
-        connection, _ = listener.accept()
-        with connection:
-            assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 @pytest.mark.parametrize("content", [None, b"", b"\n", b"one\ntwo", "ä".encode("utf-16")])

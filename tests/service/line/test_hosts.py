@@ -118,7 +118,7 @@ def test_malformed_and_oversized_messages_leave_the_line_running(tmp_path):
     port = free_port()
     with RunningLine(tmp_path, PACED, network={"events": f"127.0.0.1:{port}"}) as line, zmq.Context() as context:
         line.wait_ok()
-        strip = StripHeader("job", "plan", PixelLayout.of(np.zeros((8, 8), np.uint8)), 0, 8, 0)
+        strip = StripHeader("job", "models", PixelLayout.of(np.zeros((8, 8), np.uint8)), 0, 8, 0)
         nonsense = [[b""], [b"\xc1" * 99], [encode(strip)], [encode(Outcome("x", "y", 0, 9))], [b"a", b"b", b"c"]]
         for name in ("alarm", "strips-0"):
             with context.socket(zmq.DEALER) as socket:

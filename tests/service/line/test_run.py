@@ -124,9 +124,9 @@ def test_plc_events_and_metrics_tell_of_the_same_defects(tmp_path):
     assert abs(across / 10 - first["across_mm"]) < 5 and abs(along / 10 - first["along_mm"]) < 5
     assert event["line"] == "test" and event["id"] in {row["id"] for row in line.query("SELECT id FROM defects")}
     assert 3 <= sum(sample.value for sample in metrics["flawline_defects"]) <= summary["defects"]
-    rolls = line.query("SELECT *, (SELECT sum(length_mm) FROM stretches WHERE roll_id = rolls.id) booked FROM rolls")
+    rolls = line.query("SELECT *, (SELECT sum(length_mm) FROM stretches WHERE roll_id = rolls.id) recorded FROM rolls")
     assert rolls[-1]["name"] == "R-17"
-    assert [roll["booked"] for roll in rolls] == pytest.approx([roll["length_mm"] for roll in rolls])
+    assert [roll["recorded"] for roll in rolls] == pytest.approx([roll["length_mm"] for roll in rolls])
     assert all(a["start_mm"] + a["length_mm"] == pytest.approx(b["start_mm"]) for a, b in pairwise(rolls))
 
 
