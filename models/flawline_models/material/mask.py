@@ -76,7 +76,7 @@ class Material(BaseModel):
     """Set where the material comes as separate hides."""
 
     def find_mask(self, strip: Strip, context_lines: int = CONTEXT_LINES) -> MaterialMask:
-        """A detector that sees further asks for more context, and has more bands left out beside one that cannot be judged."""
+        """A detector that sees further asks for more context, and loses more bands beside one that is not judged."""
         above = min(strip.above, context_lines) // BAND_LINES
         lines = (above + strip.bands) * BAND_LINES + context_lines
         blocks = measure_blocks(strip.pixels[strip.above - above * BAND_LINES :][:lines])
