@@ -20,7 +20,7 @@ from flawline_drivers.camera.settings import GenicamSettings
 from flawline_models.core.strips import Pixels
 from flawline_models.images import find_images, read_images
 from flawline_models.loading import teach
-from tests.drivers.camera.gige_rig import RigCamera, is_isolated, isolated_command
+from tests.drivers.camera.genicam.gige_rig import RigCamera, is_isolated, isolated_command
 from tests.drivers.camera.helpers import opened
 from tests.needs import need_shared
 from tests.service.line import gige_line as events

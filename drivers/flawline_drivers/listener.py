@@ -8,6 +8,7 @@ from flawline_drivers.settings import Endpoint
 
 
 def open_listener(address: str) -> socket.socket:
+    """Returns a socket that listens on "host:port". Raises SetupError, with the remedy, if it cannot."""
     host, port = Endpoint.parse(address)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 QUEUE_MESSAGES = 10_000
-IN_FLIGHT = 20
+MAX_IN_FLIGHT = 20
 KEEPALIVE_S = 10
 FLUSH_S = 2.0
 
@@ -56,10 +56,11 @@ class MqttPublisher:
 
         self.dropped = 0
         self._settings = settings
+        self._status_topic = f"{settings.topic}/status"
         self._waiting: deque[tuple[str, bytes]] = deque()
         self._changed = threading.Condition()
         self._in_flight = 0
-        self._connected = self._closed = self._complained = False
+        self._connected = self._closed = self._outage_logged = False
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         try:
             file = settings.password_file
@@ -72,7 +73,7 @@ class MqttPublisher:
         except OSError as error:
             raise SetupError("ca_file", f"{settings.ca_file} is not a readable PEM certificate.") from error
         client.username_pw_set(settings.username, password)
-        client.will_set(f"{settings.topic}/status", b"offline", qos=1, retain=True)
+        client.will_set(self._status_topic, b"offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 5)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._on_connect(reason)
         client.on_connect_fail = lambda *_: self._on_lost("cannot be reached")
@@ -92,17 +93,17 @@ class MqttPublisher:
             self._changed.notify_all()
 
     def close(self) -> None:
-        """Gives what is waiting a moment to leave."""
+        """Waits up to `FLUSH_S` for the queued messages to be delivered, and disconnects."""
         deadline_s = time.monotonic() + FLUSH_S
         with self._changed:
-            self._changed.wait_for(lambda: self._complained or not (self._waiting or self._in_flight), FLUSH_S)
+            self._changed.wait_for(lambda: self._outage_logged or not (self._waiting or self._in_flight), FLUSH_S)
             self._closed = True
             self._changed.notify_all()
         self._sender.join(max(0.2, deadline_s - time.monotonic()))
 
     def _send(self) -> None:
         def has_work() -> bool:
-            return self._closed or (self._connected and bool(self._waiting) and self._in_flight < IN_FLIGHT)
+            return self._closed or (self._connected and bool(self._waiting) and self._in_flight < MAX_IN_FLIGHT)
 
         while True:
             with self._changed:
@@ -112,26 +113,29 @@ class MqttPublisher:
                 subtopic, payload = self._waiting.popleft()
                 self._in_flight += 1
             self._client.publish(f"{self._settings.topic}/{subtopic}", payload, qos=1)
-        self._client.publish(f"{self._settings.topic}/status", b"offline", qos=1, retain=True)
+        self._publish_status(b"offline")
         self._client.disconnect()
         self._client.loop_stop()
+
+    def _publish_status(self, status: bytes) -> None:
+        self._client.publish(self._status_topic, status, qos=1, retain=True)
 
     def _on_connect(self, reason: "ReasonCode") -> None:
         if reason.is_failure:
             self._on_lost(f"refuses us ({reason}); check mqtt.username and mqtt.password_file")
             return
         with self._changed:
-            self._connected, self._complained = True, False
+            self._connected, self._outage_logged = True, False
             self._in_flight += 1
             self._changed.notify_all()
-        self._client.publish(f"{self._settings.topic}/status", b"online", qos=1, retain=True)
+        self._publish_status(b"online")
 
     def _on_lost(self, problem: str) -> None:
         with self._changed:
-            complain = not (self._complained or self._closed)
-            self._connected, self._complained = False, True
+            is_new_outage = not (self._outage_logged or self._closed)
+            self._connected, self._outage_logged = False, True
             self._changed.notify_all()
-        if complain:
+        if is_new_outage:
             log.warning("The MQTT broker at %s %s. Messages wait until it is back.", self._settings.broker, problem)
 
     def _on_delivered(self) -> None:

@@ -1,7 +1,5 @@
 """Cameras. See docs/cameras.md."""
 
-from collections.abc import Callable
-from pkgutil import resolve_name
 from typing import Annotated
 
 from pydantic import Field
@@ -11,20 +9,29 @@ from flawline_drivers.camera.settings import GenicamSettings, ReplaySettings, Si
 
 CameraSettings = Annotated[GenicamSettings | ReplaySettings | SimulatedSettings, Field(discriminator="driver")]
 
-# Named, not imported: harvesters and numba load only in a process that uses them.
-_DRIVERS = {
-    "genicam": "genicam.driver:open_genicam",
-    "replay": "replay:open_replay",
-    "simulated": "simulated.web:open_simulated",
-}
 
-
-def open_camera(settings: CameraSettings, surroundings: CameraContext) -> Camera:
+def open_camera(settings: CameraSettings, context: CameraContext) -> Camera:
     """Raises SetupError if the settings cannot work, and DeviceError if a later try might."""
-    open_driver: Callable[..., Camera] = resolve_name(f"{__name__}.{_DRIVERS[settings.driver]}")
     if settings.flat_field is None:
-        return open_driver(settings, surroundings)
-    from flawline_drivers.camera.flat_field import CorrectedCamera, Correction, FlatField
+        return _open_driver(settings, context)
+    from flawline_drivers.camera.flat_field import CorrectedCamera, FlatField, FlatFieldCorrection
 
-    correction = Correction(FlatField.read(settings.flat_field))
-    return CorrectedCamera(open_driver(settings, surroundings), correction)
+    correction = FlatFieldCorrection(FlatField.read(settings.flat_field))
+    return CorrectedCamera(_open_driver(settings, context), correction)
+
+
+def _open_driver(settings: CameraSettings, context: CameraContext) -> Camera:
+    # Each driver is imported here, so that harvesters and numba load only in a process that uses them.
+    match settings:
+        case GenicamSettings():
+            from flawline_drivers.camera.genicam.driver import GenicamCamera
+
+            return GenicamCamera(settings)
+        case ReplaySettings():
+            from flawline_drivers.camera.replay import open_replay
+
+            return open_replay(settings, context)
+        case SimulatedSettings():
+            from flawline_drivers.camera.simulated.web import open_simulated
+
+            return open_simulated(settings, context)

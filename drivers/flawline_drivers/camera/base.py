@@ -1,4 +1,4 @@
-"""What every camera driver offers."""
+"""The interface that every camera driver implements, and the events that it gives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,9 @@ from flawline_drivers.settings import ConfigPath, Settings
 
 Pixels = NDArray[np.unsignedinteger[Any]]
 """Grey (lines, columns) or RGB (lines, columns, 3), C-contiguous, over the full range of uint8 or uint16."""
+
+CLIPPED_LEVEL = 0.999
+"""A pixel at this share of the full range, or above it, counts as saturated."""
 
 
 class CommonCameraSettings(Settings):
@@ -32,13 +35,13 @@ class CommonCameraSettings(Settings):
         return self.offset_mm + column * self.mm_per_px
 
     def web_speed_mm_s(self, plc_speed_mm_s: float | None, *, machine_running: bool) -> float | None:
-        """What to give `Camera.set_speed`, if anything."""
+        """The speed to pass to `Camera.set_speed`, or None if it is unknown."""
         return plc_speed_mm_s
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """New web: each line lies `mm_per_line` after the one before. The receiver may keep the pixels, but not write."""
+    """Lines of web not seen before, each `mm_per_line` after the last. The receiver may keep but not change them."""
 
     pixels: Pixels
     captured_s: float
@@ -50,12 +53,12 @@ class Frame:
 class LossReason(StrEnum):
     LOST_FRAME = "lost frame"
     OVERLOAD = "overload"
-    """The receiver came too late."""
+    """The receiver read too slowly, and the camera's buffers overflowed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Lost:
-    """Web that passed unseen. It implies a break."""
+    """Lines of web that passed the camera unseen. The frames on either side do not join."""
 
     lines: int
     reason: LossReason
@@ -63,7 +66,7 @@ class Lost:
 
 @dataclass(frozen=True, slots=True)
 class End:
-    """A finite source has no more."""
+    """A replayed or simulated web has reached its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +81,7 @@ class Lamp:
 
 @dataclass(frozen=True)
 class CameraContext:
-    """What the caller lends to a driver."""
+    """What a driver needs from its caller, apart from its settings."""
 
     find_images: Callable[[Path], list[Path]]
     read_image: Callable[[Path], Pixels]
@@ -89,7 +92,7 @@ class CameraContext:
 
 
 class Camera(Protocol):
-    """Opened and set up by its constructor; its clock starts at the first `read`. Used from one thread."""
+    """An open camera, for use from one thread. Acquisition starts at the first `read`."""
 
     @property
     def waits(self) -> bool:

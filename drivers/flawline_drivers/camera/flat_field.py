@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from flawline_drivers.camera.base import Camera, End, Frame, Lost, Pixels
+from flawline_drivers.camera.base import CLIPPED_LEVEL, Camera, End, Frame, Lost, Pixels
 from flawline_drivers.errors import SetupError
 
 MAX_GAIN = 4.0
@@ -38,19 +38,23 @@ class FlatField(BaseModel):
     @classmethod
     def measure(cls, dark: Pixels, white: Pixels) -> Self:
         if dark.shape[1:] != white.shape[1:]:
-            raise _refusal("the dark and white pictures differ in width or colour. Take both with the same settings.")
+            raise _setup_error(
+                "the dark and white pictures differ in width or colour. Take both with the same settings."
+            )
         low, high = (
             pixels.mean(axis=0).reshape(pixels.shape[1], -1) / np.iinfo(pixels.dtype).max for pixels in (dark, white)
         )
         span = high - low
         if low.mean() > _MAX_DARK:
-            raise _refusal(f"the dark picture is at {low.mean():.0%} of the range. Cap the lens.")
-        if (white >= np.iinfo(white.dtype).max * 0.999).mean(axis=0).max() > _MAX_CLIPPED:
-            raise _refusal("the white picture is saturated. Lower the light or the exposure, to about 80 %.")
+            raise _setup_error(f"the dark picture is at {low.mean():.0%} of the range. Cap the lens.")
+        if (white >= np.iinfo(white.dtype).max * CLIPPED_LEVEL).mean(axis=0).max() > _MAX_CLIPPED:
+            raise _setup_error("the white picture is saturated. Lower the light or the exposure, to about 80 %.")
         if span.mean(axis=0).min() < _MIN_WHITE:
-            raise _refusal("the white picture is hardly brighter than the dark. Uncap the lens, and check the light.")
+            raise _setup_error(
+                "the white picture is hardly brighter than the dark. Uncap the lens, and check the light."
+            )
         if len(dim := np.flatnonzero((span * MAX_GAIN < span.mean(axis=0)).any(axis=1))):
-            raise _refusal(
+            raise _setup_error(
                 f"{len(dim)} columns, between {dim[0]} and {dim[-1]}, get almost no light. "
                 "Cover the whole line with the white target, and clean the lens."
             )
@@ -61,19 +65,21 @@ class FlatField(BaseModel):
         try:
             return cls.model_validate_json(path.read_bytes())
         except OSError as error:
-            raise _refusal(f"cannot read {path}: {error.strerror}. Make it with `flawline flat-field`.") from error
+            raise _setup_error(f"cannot read {path}: {error.strerror}. Make it with `flawline flat-field`.") from error
         except ValidationError as error:
-            raise _refusal(f"{path} is not a flat field of version 1. Make it with `flawline flat-field`.") from error
+            raise _setup_error(
+                f"{path} is not a flat field of version 1. Make it with `flawline flat-field`."
+            ) from error
 
     @property
     def gains(self) -> NDArray[np.float64]:
-        """They bring each column to its channel's mean, so the picture keeps its brightness and its colour."""
+        """The factors that bring each column to its channel's mean, which keeps the brightness and the colour."""
         span = np.subtract(self.white, self.dark).reshape(-1, self.channels)
         gains: NDArray[np.float64] = (span.mean(axis=0) / span).ravel()
         return gains
 
 
-def _refusal(message: str) -> SetupError:
+def _setup_error(message: str) -> SetupError:
     return SetupError("flat_field", message)
 
 
@@ -85,7 +91,7 @@ def _refusal(message: str) -> SetupError:
 )
 def _correct(out: Pixels, raw: Pixels, dark: NDArray[np.float32], gain: NDArray[np.float32], full: float) -> None:
     """(raw - dark) × gain, rounded and clipped. A saturated pixel stays so, or too much light would pass unnoticed."""
-    saturated = np.float32(full * 0.999)
+    saturated = np.float32(full * CLIPPED_LEVEL)
     for y in range(raw.shape[0]):
         for x in range(raw.shape[1]):
             value = np.float32(raw[y, x])
@@ -93,7 +99,9 @@ def _correct(out: Pixels, raw: Pixels, dark: NDArray[np.float32], gain: NDArray[
             out[y, x] = np.int32(full if value >= saturated else level)
 
 
-class Correction:
+class FlatFieldCorrection:
+    """Applies a flat field to frames."""
+
     def __init__(self, field: FlatField) -> None:
         self._channels = field.channels
         self._dark, self._gains = np.array(field.dark, np.float32), field.gains.astype(np.float32)
@@ -101,7 +109,7 @@ class Correction:
     def apply(self, pixels: Pixels) -> Pixels:
         raw = pixels.reshape(len(pixels), -1)
         if raw.shape[1] != len(self._dark) or (pixels.ndim == 3) != (self._channels == 3):
-            raise _refusal(
+            raise _setup_error(
                 f"it was made for {len(self._dark) // self._channels} {'RGB' if self._channels == 3 else 'grey'} "
                 f"columns, and the camera gives {pixels.shape[1]} {'RGB' if pixels.ndim == 3 else 'grey'}. "
                 "Run `flawline flat-field` again."
@@ -112,7 +120,9 @@ class Correction:
 
 
 class CorrectedCamera:
-    def __init__(self, camera: Camera, correction: Correction) -> None:
+    """Wraps a camera, and corrects each of its frames."""
+
+    def __init__(self, camera: Camera, correction: FlatFieldCorrection) -> None:
         self._camera, self._correction = camera, correction
         self.waits, self.set_speed, self.close = camera.waits, camera.set_speed, camera.close
 

@@ -9,8 +9,8 @@ from functools import partial
 from itertools import islice
 
 from flawline_drivers.camera import recording
-from flawline_drivers.camera.base import CameraContext, LossReason, Lost, Pixels
-from flawline_drivers.camera.pacing import PacedCamera, Stretch, Stretches
+from flawline_drivers.camera.base import CameraContext, Lost, Pixels
+from flawline_drivers.camera.pacing import PacedCamera, SourceSection, SourceSections
 from flawline_drivers.camera.settings import ReplaySettings
 from flawline_drivers.errors import SetupError
 
@@ -19,7 +19,7 @@ _READ_AHEAD = 3
 
 
 @dataclass
-class _Picture:
+class _ReplayImage:
     read: Callable[[], Pixels]
     break_after: bool
     known_lines: int | None = None
@@ -36,23 +36,23 @@ class _Picture:
         return pixels
 
 
-_Item = _Picture | Lost
+_PlaylistItem = _ReplayImage | Lost
 
 
-def open_replay(settings: ReplaySettings, surroundings: CameraContext) -> PacedCamera:
+def open_replay(settings: ReplaySettings, context: CameraContext) -> PacedCamera:
     if (settings.path / recording.INDEX).is_file():
-        items = _recorded(settings)
+        items = _recording_playlist(settings)
     else:
-        files = surroundings.find_images(settings.path)
-        items = [_Picture(partial(surroundings.read_image, file), break_after=True) for file in files]
+        files = context.find_images(settings.path)
+        items = [_ReplayImage(partial(context.read_image, file), break_after=True) for file in files]
 
-    room = CACHE_BYTES
+    free_bytes = CACHE_BYTES
     for item in items:
-        if isinstance(item, _Picture) and room > 0:
+        if isinstance(item, _ReplayImage) and free_bytes > 0:
             item.cached = item.load()
-            room -= item.cached.nbytes
+            free_bytes -= item.cached.nbytes
 
-    index, skip = 0, surroundings.resume_line
+    index, skip = 0, context.resume_line
     total = len(items) * settings.repeat
     while skip and index < total and skip >= (lines := items[index % len(items)].lines):
         index, skip = index + 1, skip - lines
@@ -60,32 +60,30 @@ def open_replay(settings: ReplaySettings, surroundings: CameraContext) -> PacedC
     return PacedCamera(_play(playlist, skip), settings.line_rate_hz)
 
 
-def _recorded(settings: ReplaySettings) -> list[_Item]:
+def _recording_playlist(settings: ReplaySettings) -> list[_PlaylistItem]:
     header, rows = recording.read_index(settings.path)
     for key in ("mm_per_px", "mm_per_line"):
         if not math.isclose(recorded := getattr(header, key), getattr(settings, key), rel_tol=1e-3):
             raise SetupError(key, f"{settings.path} was recorded at {recorded:g}. Set {key} = {recorded:g}.")
-    items: list[_Item] = []
+    items: list[_PlaylistItem] = []
     for row in rows:
         if row.file and (file := settings.path / row.file).exists():
             read = partial(recording.read_strip, file, row.lines)
-            items.append(_Picture(read, row.break_after or row is rows[-1], row.lines))
+            items.append(_ReplayImage(read, row.break_after or row is rows[-1], row.lines))
         else:
-            items.append(
-                Lost(row.lines, LossReason.OVERLOAD if row.lost == LossReason.OVERLOAD else LossReason.LOST_FRAME)
-            )
-    if not any(isinstance(item, _Picture) for item in items):
+            items.append(Lost(row.lines, row.loss_reason))
+    if not any(isinstance(item, _ReplayImage) for item in items):
         raise SetupError("path", f"{settings.path} is a recording with no strips. Record again while the web moves.")
     return items
 
 
-def _play(playlist: Iterator[_Item], skip: int) -> Stretches:
+def _play(playlist: Iterator[_PlaylistItem], skip: int) -> SourceSections:
     """Pictures that are not in the cache are decoded a little ahead, in threads."""
     with ThreadPoolExecutor(_READ_AHEAD) as readers:
-        ahead: deque[tuple[_Item, Future[Pixels] | None]] = deque()
+        ahead: deque[tuple[_PlaylistItem, Future[Pixels] | None]] = deque()
         while True:
             for item in islice(playlist, _READ_AHEAD - len(ahead)):
-                reading = readers.submit(item.load) if isinstance(item, _Picture) and item.cached is None else None
+                reading = readers.submit(item.load) if isinstance(item, _ReplayImage) and item.cached is None else None
                 ahead.append((item, reading))
             if not ahead:
                 return
@@ -97,9 +95,9 @@ def _play(playlist: Iterator[_Item], skip: int) -> Stretches:
                     wait([reading], timeout=0.02)
                     yield None
                 pixels = (reading.result() if reading else item.load())[skip:]
-                yield Stretch(len(pixels), partial(_cut, pixels), item.break_after)
+                yield SourceSection(len(pixels), partial(_slice_lines, pixels), item.break_after)
             skip = 0
 
 
-def _cut(pixels: Pixels, first: int, count: int) -> Pixels:
+def _slice_lines(pixels: Pixels, first: int, count: int) -> Pixels:
     return pixels[first : first + count]

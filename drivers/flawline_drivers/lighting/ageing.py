@@ -1,8 +1,8 @@
-"""Tells the slow fading of LEDs from changes in what they shine on. No I/O.
+"""Tells the slow fading of LEDs from changes in what they shine on. It does no I/O.
 
-A look is the brightness across the picture, as new LEDs would give it at the configured levels. Each cloth has one, and
-so has the empty belt. A picture close to a known look shows how far the LEDs have faded; any other steady picture is
-a new look. Since looks are kept, the estimate is anchored, and does not creep with each change of roll or restart.
+A reference scene is the brightness across the picture, as new LEDs would give it at the configured levels. Each cloth
+has one, and so has the empty belt. A picture close to a known scene shows how far the LEDs have faded, and any other
+steady picture becomes a new scene. Because scenes are kept, the estimate does not drift with each new roll or restart.
 """
 
 from typing import Annotated, Literal
@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from flawline_drivers.camera.base import Pixels
 
 BANDS = 32
-MAX_LOOKS = 64
+MAX_SCENES = 64
 WINDOW_S = 60.0
 MIN_SAMPLES = 20
 TOLERANCE = 0.04
@@ -27,20 +27,20 @@ Profile = NDArray[np.float64]
 Factor = Annotated[FiniteFloat, Field(gt=0)]
 
 
-class Look(BaseModel):
+class ReferenceScene(BaseModel):
     levels: dict[str, float]
     profile: Annotated[list[Factor], Field(min_length=BANDS, max_length=BANDS)]
 
 
-class Memory(BaseModel):
-    """What must outlive a restart."""
+class AgeingState(BaseModel):
+    """The part of the compensation that is saved across restarts."""
 
     version: Literal[1] = 1
     gain: Factor = 1.0
     output: Factor = 1.0
     """The light that the LEDs give, as a share of what they gave when first seen."""
-    looks: list[Look] = Field(default_factory=list)
-    """The most recently seen last."""
+    scenes: list[ReferenceScene] = Field(default_factory=list, alias="looks")
+    """The scene that was seen most recently comes last. The alias is its key in a file of version 1."""
 
 
 def profile_of(pixels: Pixels) -> Profile:
@@ -51,7 +51,7 @@ def profile_of(pixels: Pixels) -> Profile:
     return np.asarray(np.maximum(bands / np.iinfo(pixels.dtype).max, 1e-6), np.float64)
 
 
-def _change(profile: Profile, reference: Profile) -> float | None:
+def _brightness_ratio(profile: Profile, reference: Profile) -> float | None:
     """The factor between two views of the same thing, or None if they show different things."""
     brighter = np.maximum(profile, reference)
     ratios = (profile / reference)[brighter >= brighter.max() / 2]
@@ -59,20 +59,22 @@ def _change(profile: Profile, reference: Profile) -> float | None:
     return float(np.median(ratios)) if close.mean() >= AGREEING_SHARE else None
 
 
-class Ageing:
-    def __init__(self, memory: Memory, min_gain: float, max_gain: float) -> None:
-        self.memory = memory
+class AgeingCompensator:
+    """Estimates the fading from about a minute of pictures at a time, and moves the gain to make up for it."""
+
+    def __init__(self, state: AgeingState, min_gain: float, max_gain: float) -> None:
+        self.state = state
         self._limits = min_gain, max_gain
         self._samples: list[Profile] = []
         self._since_s = 0.0
-        memory.gain = float(np.clip(memory.gain, *self._limits))
+        state.gain = float(np.clip(state.gain, *self._limits))
 
-    def interrupt(self) -> None:
-        """The light has changed or failed, so the pictures since the last verdict say nothing about ageing."""
+    def discard_samples(self) -> None:
+        """Call this when the light changes or fails, since the pictures so far then say nothing about ageing."""
         self._samples.clear()
 
-    def see(self, pixels: Pixels, levels: dict[str, float], drive: float, now_s: float) -> bool:
-        """Take a picture lit at `drive` times `levels`. True if that brought the memory up to date."""
+    def add_picture(self, pixels: Pixels, levels: dict[str, float], drive: float, now_s: float) -> bool:
+        """Takes a picture that was lit at `drive` times `levels`. Returns True if it updated the state."""
         profile = profile_of(pixels)
         if not DARK <= profile.max() <= SATURATED:
             return False
@@ -84,24 +86,24 @@ class Ageing:
         thirds = [np.median(part, axis=0) for part in np.array_split(np.array(self._samples), 3)]
         self._samples.clear()
         usual = np.median(thirds, axis=0)
-        if any(_change(third, usual) is None for third in thirds):
+        if any(_brightness_ratio(third, usual) is None for third in thirds):
             return False
-        self._learn(usual / self.memory.output, levels)
-        wanted = float(np.clip(1 / self.memory.output, *self._limits))
-        self.memory.gain += float(np.clip(wanted - self.memory.gain, -GAIN_STEP, GAIN_STEP))
+        self._match_scene(usual / self.state.output, levels)
+        wanted = float(np.clip(1 / self.state.output, *self._limits))
+        self.state.gain += float(np.clip(wanted - self.state.gain, -GAIN_STEP, GAIN_STEP))
         return True
 
-    def _learn(self, profile: Profile, levels: dict[str, float]) -> None:
-        looks = self.memory.looks
-        changes = {
-            index: change
-            for index, look in enumerate(looks)
-            if look.levels == levels and (change := _change(profile, np.array(look.profile)))
+    def _match_scene(self, profile: Profile, levels: dict[str, float]) -> None:
+        scenes = self.state.scenes
+        ratios = {
+            index: ratio
+            for index, scene in enumerate(scenes)
+            if scene.levels == levels and (ratio := _brightness_ratio(profile, np.array(scene.profile)))
         }
-        if changes:
-            nearest = min(changes, key=lambda index: abs(changes[index] - 1))
-            self.memory.output *= changes[nearest]
-            looks.append(looks.pop(nearest))
+        if ratios:
+            nearest = min(ratios, key=lambda index: abs(ratios[index] - 1))
+            self.state.output *= ratios[nearest]
+            scenes.append(scenes.pop(nearest))
         else:
-            looks.append(Look(levels=levels, profile=profile.tolist()))
-            del looks[:-MAX_LOOKS]
+            scenes.append(ReferenceScene(levels=levels, profile=profile.tolist()))
+            del scenes[:-MAX_SCENES]

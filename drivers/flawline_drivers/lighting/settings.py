@@ -22,7 +22,7 @@ class Segment(Settings):
     """From the camera's axis, along the web, with the mount level: 0 is axial, and near ±90 is grazing."""
 
 
-def _unknown(name: str, segments: tuple[Segment, ...]) -> str:
+def _unknown_segment(name: str, segments: tuple[Segment, ...]) -> str:
     return f'the light has no segment "{name}"; it has {", ".join(segment.name for segment in segments)}'
 
 
@@ -61,7 +61,7 @@ class CommonLightSettings(Settings):
     def _known(cls, levels: dict[str, float], info: ValidationInfo) -> dict[str, float]:
         if segments := info.data.get("segments"):
             for name in levels.keys() - {segment.name for segment in segments}:
-                raise ValueError(_unknown(name, segments))
+                raise ValueError(_unknown_segment(name, segments))
         return levels
 
     def levels_for(self, article_levels: Mapping[str, float]) -> dict[str, float]:
@@ -70,7 +70,7 @@ class CommonLightSettings(Settings):
         levels = {segment.name: self.levels.get(segment.name, unnamed) for segment in self.segments}
         for name, level in article_levels.items():
             if name not in levels:
-                raise SetupError("light", f"{_unknown(name, self.segments)}.")
+                raise SetupError("light", f"{_unknown_segment(name, self.segments)}.")
             if not 0 <= level <= 100:
                 raise SetupError("light", f'segment "{name}" is set to {level:g}; give 0 to 100 percent.')
             levels[name] = level

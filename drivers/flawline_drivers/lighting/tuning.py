@@ -20,13 +20,13 @@ HIGHLIGHTS = 0.8
 TOO_DARK, SATURATED = 0.2, 0.97
 SHARES = (0.0, 0.4, 1.0)
 """A segment's level in a mix, as a share of the brightest's."""
-WORTHWHILE = 1.05
+MIN_IMPROVEMENT = 1.05
 """A change to the mix must raise the score by this factor."""
 PLAIN_CONTRAST = 8.0
 """The grain of a sample with no defect stays below this, so lesser contrasts count as equal."""
 
 Floats = NDArray[np.float32]
-Photograph = Callable[[dict[str, float], int], Pixels]
+TakePicture = Callable[[dict[str, float], int], Pixels]
 """Lights the segments at these percentages, and returns so many lines of the sample."""
 
 
@@ -70,7 +70,7 @@ def _highlights(pixels: Pixels) -> float:
     return float(np.quantile(pixels[:: max(1, len(pixels) // 512)], 0.999)) / np.iinfo(pixels.dtype).max
 
 
-def _material(pixels: Pixels) -> slice:
+def _material_columns(pixels: Pixels) -> slice:
     """The columns around the middle that are about as bright as it is, less a margin for selvedge and wander."""
     profile = np.median(np.atleast_3d(pixels).mean(axis=2), axis=0)
     profile = cv2.blur(profile[None], (max(1, len(profile) // 64), 1))[0]
@@ -88,8 +88,8 @@ def measure(pixels: Pixels, sample: SampleSize) -> tuple[float, float]:
     flat = (cells / profile).astype(np.float32)
     contrast = 0.0
     for size_mm in DEFECT_SIZES_MM:
-        rim = round(2 * size_mm / CELL_MM)
-        marks = cv2.absdiff(_blur(flat, size_mm), _blur(flat, 3 * size_mm))[rim:-rim, rim:-rim]
+        border = round(2 * size_mm / CELL_MM)
+        marks = cv2.absdiff(_blur(flat, size_mm), _blur(flat, 3 * size_mm))[border:-border, border:-border]
         if marks.size:
             grain = max(float(np.median(marks)) / 0.6745, 1e-4)
             contrast = max(contrast, float(marks.max()) / grain)
@@ -109,34 +109,36 @@ def _neighbours(mix: dict[str, float]) -> list[dict[str, float]]:
 class LightTuner:
     """Tries each segment alone and all together, then changes one segment at a time for as long as that helps."""
 
-    def __init__(self, photograph: Photograph, segments: Sequence[str], top_level: float, sample: SampleSize) -> None:
-        self._photograph = photograph
+    def __init__(
+        self, take_picture: TakePicture, segments: Sequence[str], top_level: float, sample: SampleSize
+    ) -> None:
+        self._take_picture = take_picture
         self._segments = segments
         self._top_level = top_level
         self._sample = sample
         self._columns = slice(None)
         self._trials: dict[frozenset[tuple[str, float]], LightTrial] = {}
 
-    def run(self, tried: Callable[[LightTrial], None]) -> LightTrial:
+    def run(self, on_trial: Callable[[LightTrial], None]) -> LightTrial:
         """The best trial. Raises DeviceError if no light gives a usable picture."""
 
         def score(mix: dict[str, float]) -> float:
             if (key := frozenset(mix.items())) not in self._trials:
                 self._trials[key] = self._try(mix)
-                tried(self._trials[key])
+                on_trial(self._trials[key])
             return self._trials[key].score
 
         everything, nothing = dict.fromkeys(self._segments, 1.0), dict.fromkeys(self._segments, 0.0)
-        lit = self._photograph(self._expose(everything), EXPOSURE_LINES)
-        self._columns = _material(lit)
-        unlit = self._photograph(nothing, EXPOSURE_LINES)
+        lit = self._take_picture(self._expose(everything), EXPOSURE_LINES)
+        self._columns = _material_columns(lit)
+        unlit = self._take_picture(nothing, EXPOSURE_LINES)
         if unlit[:, self._columns].mean() >= 0.8 * lit[:, self._columns].mean():
             raise DeviceError(
                 "The picture hardly changes when the light is switched off. Check the segments' channels, "
                 "the lens cap and the camera's exposure, and shield the sample from other light."
             )
         best = max([*(nothing | {name: 1.0} for name in self._segments), everything], key=score)
-        while score(better := max(_neighbours(best), key=score)) > WORTHWHILE * score(best):
+        while score(better := max(_neighbours(best), key=score)) > MIN_IMPROVEMENT * score(best):
             best = better
         trial = self._trials[frozenset(best.items())]
         if not trial.score:
@@ -147,7 +149,7 @@ class LightTuner:
     def _expose(self, mix: dict[str, float]) -> dict[str, float]:
         level = self._top_level / 2
         for _ in range(EXPOSURE_TRIES):
-            highlights = _highlights(self._photograph(_levels(mix, level), EXPOSURE_LINES)[:, self._columns])
+            highlights = _highlights(self._take_picture(_levels(mix, level), EXPOSURE_LINES)[:, self._columns])
             factor = 0.4 if highlights >= SATURATED else HIGHLIGHTS / max(highlights, 0.01)
             before, level = level, float(np.clip(level * factor, 1, self._top_level))
             if abs(level / before - 1) < 0.1:
@@ -156,5 +158,5 @@ class LightTuner:
 
     def _try(self, mix: dict[str, float]) -> LightTrial:
         levels = self._expose(mix)
-        pixels = self._photograph(levels, self._sample.lines)[:, self._columns]
+        pixels = self._take_picture(levels, self._sample.lines)[:, self._columns]
         return LightTrial(levels, _highlights(pixels), *measure(pixels, self._sample))

@@ -1,6 +1,5 @@
 """PLCs. See docs/plc.md."""
 
-from importlib import import_module
 from typing import Annotated
 
 from pydantic import Field
@@ -10,19 +9,29 @@ from flawline_drivers.plc.settings import ModbusClientSettings, ModbusSettings, 
 
 PlcSettings = Annotated[ModbusSettings | ModbusClientSettings | OpcUaSettings, Field(discriminator="driver")]
 
-_MODULES = {"modbus": "modbus_server", "modbus-client": "modbus_client", "opcua": "opcua"}
-
 
 def open_plc(settings: PlcSettings) -> Plc:
     """Raises SetupError for a port in use. Call `exchange` at once, so that a latched stop is shown from the start."""
-    plc: Plc = import_module(f"{__name__}.{_MODULES[settings.driver]}").open_link(settings)
-    return plc
+    # Each driver is imported here, because the protocol libraries are slow to load.
+    match settings:
+        case ModbusSettings():
+            from flawline_drivers.plc.modbus.server import open_modbus_server
+
+            return open_modbus_server(settings)
+        case ModbusClientSettings():
+            from flawline_drivers.plc.modbus.client import open_modbus_client
+
+            return open_modbus_client(settings)
+        case OpcUaSettings():
+            from flawline_drivers.plc.opcua.driver import open_opcua_server
+
+            return open_opcua_server(settings)
 
 
 def check_plc(settings: PlcSettings) -> None:
     """Raises DeviceError if the driver could not work now. Changes no signal."""
     if settings.driver == "modbus-client":
-        from flawline_drivers.plc.modbus_client import probe
+        from flawline_drivers.plc.modbus.client import probe
 
         probe(settings)
     else:

@@ -1,4 +1,4 @@
-"""What every PLC driver offers."""
+"""The interface that every PLC driver implements, and the values that cross it."""
 
 from dataclasses import dataclass
 from enum import IntEnum

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationInfo, field_validator, model_validator
 
-from flawline_drivers.plc.signals import COMMANDS, STATUS, Kind, Signal
+from flawline_drivers.plc.signals import COMMANDS, STATUS, PlcType, Signal
 from flawline_drivers.settings import Address, ConfigPath, Endpoint, Settings
 
 Word = Annotated[int, Field(ge=0, le=0xFFFF)]
@@ -53,7 +53,7 @@ def _check_wiring(wiring: dict[str, int], signals: dict[str, Signal]) -> dict[st
         for address in range(first, first + signals[name].words):
             if address > 0xFFFF:
                 raise ValueError(f"{name} takes two registers, so it cannot start at {first}")
-            if (other := used.setdefault((signals[name].kind is Kind.BOOL, address), name)) != name:
+            if (other := used.setdefault((signals[name].kind is PlcType.BOOL, address), name)) != name:
                 raise ValueError(f"{other} and {name} share address {address}; give each its own")
     return wiring
 

@@ -13,13 +13,13 @@ from flawline_models.images import find_images, read_image
 VIKY = Path(genicam.__file__).with_name("viky.cti")
 
 
-def opened(settings, **surroundings):
-    return closing(open_camera(settings, CameraContext(find_images, read_image, **surroundings)))
+def opened(settings, **context):
+    return closing(open_camera(settings, CameraContext(find_images, read_image, **context)))
 
 
-def to_the_end(settings, **surroundings):
+def to_the_end(settings, **context):
     events = []
-    with opened(settings, **surroundings) as camera:
+    with opened(settings, **context) as camera:
         while not isinstance(event := camera.read(1), End):
             events += [event] if event else []
     return events

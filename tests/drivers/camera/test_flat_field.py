@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flawline_drivers.camera.flat_field import Correction, FlatField
+from flawline_drivers.camera.flat_field import FlatField, FlatFieldCorrection
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.errors import SetupError
 from tests.drivers.camera.helpers import to_the_end
@@ -20,14 +20,14 @@ def sensor(level, kind=np.uint8, channels=1, width=64):
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
 def test_a_plain_target_comes_out_even_and_as_the_formula_says(kind, channels):
     dark, white, grey = (sensor(level, kind, channels) for level in (0, 0.75, 0.4))
-    corrected = Correction(FlatField.measure(dark, white)).apply(grey)
+    corrected = FlatFieldCorrection(FlatField.measure(dark, white)).apply(grey)
     span = white.mean(axis=0) - dark.mean(axis=0)
     assert abs(corrected - (grey - dark.mean(axis=0)) * span.mean(axis=0) / span).max() < 0.7
     assert np.ptp(corrected.mean(axis=0), axis=0).max() < 0.03 * np.ptp(grey.mean(axis=0), axis=0).min()
 
 
 def test_saturation_and_darkness_survive_the_correction():
-    correction = Correction(FlatField.measure(sensor(0), sensor(0.75)))
+    correction = FlatFieldCorrection(FlatField.measure(sensor(0), sensor(0.75)))
     assert (correction.apply(sensor(5)) == 255).all()
     assert not correction.apply(np.zeros((2, 64), np.uint8)).any()
 

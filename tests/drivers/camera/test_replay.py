@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from flawline_drivers.camera import pacing, replay
-from flawline_drivers.camera.base import End, Frame, Lost
+from flawline_drivers.camera.base import End, Frame, LossReason, Lost
 from flawline_drivers.camera.recording import INDEX, Recorder
 from flawline_drivers.camera.settings import ReplaySettings
 from flawline_drivers.errors import SetupError
@@ -131,6 +131,17 @@ def test_a_strip_removed_from_a_recording_plays_as_a_gap(tmp_path):
     find_images(tmp_path)[1].unlink()
     events = to_the_end(settings)
     assert Lost(1100, "lost frame") in events
+    assert not slips(events).any()
+
+
+@pytest.mark.parametrize("text", ["camera fault", "Overload", ""])
+def test_a_gap_with_an_unknown_reason_plays_as_a_lost_frame(tmp_path, text):
+    settings = record(tmp_path, [*frames(0, 200), Lost(50, "overload"), *frames(250, 450)])
+    (tmp_path / INDEX).write_text((tmp_path / INDEX).read_text().replace('"overload"', json.dumps(text)))
+    events = to_the_end(settings)
+    (gap,) = [event for event in events if isinstance(event, Lost)]
+    assert gap.lines == 50 and gap.reason is LossReason.LOST_FRAME
+    assert sum(map(length, events)) == 450
     assert not slips(events).any()
 
 

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from flawline_drivers.camera.base import Lamp
 from flawline_drivers.errors import DeviceError, SetupError
-from flawline_drivers.lighting import LightRig, LightSettings, serial_line
+from flawline_drivers.lighting import LightRig, LightSettings, serial_port
 from flawline_drivers.lighting.controllers import controller_for
 from tests.drivers.lighting.simulators import SIMULATORS
 
@@ -23,21 +23,21 @@ def family(request):
 
 
 @pytest.fixture
-def box(family, tmp_path):
-    box = SIMULATORS[family](tmp_path / "tty")
-    yield box
-    box.unplug()
+def simulator(family, tmp_path):
+    simulator = SIMULATORS[family](tmp_path / "tty")
+    yield simulator
+    simulator.unplug()
 
 
 @pytest.fixture
-def rig(family, box):
-    with closing(LightRig(light(driver=family, port=str(box.port)))) as rig:
+def rig(family, simulator):
+    with closing(LightRig(light(driver=family, port=str(simulator.port)))) as rig:
         rig.set_levels({"axial": 20, "low": 80})
         yield rig
 
 
-def shining(box):
-    return [round(box.percent(channel)) for channel in (1, 2)]
+def percents(simulator):
+    return [round(simulator.percent(channel)) for channel in (1, 2)]
 
 
 def only(family):
@@ -53,10 +53,10 @@ def only(family):
         ("sa", 1, 255, b"SA0255#"),
     ],
 )
-def test_worked_examples_of_setting(family, box, channel, level, sent):
-    with closing(controller_for(light(driver=family, port=str(box.port)))) as controller:
+def test_worked_examples_of_setting(family, simulator, channel, level, sent):
+    with closing(controller_for(light(driver=family, port=str(simulator.port)))) as controller:
         controller.write(channel, level)
-    assert box.heard == [sent]
+    assert simulator.heard == [sent]
 
 
 @pytest.mark.parametrize(
@@ -67,62 +67,62 @@ def test_worked_examples_of_setting(family, box, channel, level, sent):
         ("sa", b"SA#", b"a0255", 255),
     ],
 )
-def test_worked_examples_of_reading(family, box, sent, reply, level):
-    box.spoil = lambda _: reply
-    with closing(controller_for(light(driver=family, port=str(box.port)))) as controller:
+def test_worked_examples_of_reading(family, simulator, sent, reply, level):
+    simulator.spoil = lambda _: reply
+    with closing(controller_for(light(driver=family, port=str(simulator.port)))) as controller:
         assert controller.read(1) == level
-    assert box.heard == [sent]
+    assert simulator.heard == [sent]
 
 
-def test_levels_are_set_and_come_back_after_a_power_cycle(rig, box, caplog):
-    assert shining(box) == [20, 80]
+def test_levels_are_set_and_come_back_after_a_power_cycle(rig, simulator, caplog):
+    assert percents(simulator) == [20, 80]
     rig.maintain(0)
     assert not caplog.text
-    box.power_cycle()
+    simulator.power_cycle()
     rig.maintain(1)
-    assert shining(box) == [20, 80]
+    assert percents(simulator) == [20, 80]
     assert '"low" had lost its level' in caplog.text
 
 
-def test_silence_is_a_fault_and_new_levels_wait_for_its_end(rig, box, monkeypatch):
+def test_silence_is_a_fault_and_new_levels_wait_for_its_end(rig, simulator, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(serial_line, "TRIES", 1)
-        box.spoil = lambda _: b""
+        patch.setattr(serial_port, "TRIES", 1)
+        simulator.spoil = lambda _: b""
         rig.set_levels({"axial": 40, "low": 0})
-        with pytest.raises(DeviceError, match=f"{box.port} does not answer"):
+        with pytest.raises(DeviceError, match=f"{simulator.port} does not answer"):
             rig.maintain(0)
-    box.spoil = lambda reply: reply
-    box.power_cycle()
+    simulator.spoil = lambda reply: reply
+    simulator.power_cycle()
     rig.maintain(1)
-    assert shining(box) == [40, 0]
+    assert percents(simulator) == [40, 0]
 
 
-def test_garbage_is_a_fault_but_one_burst_is_not(rig, box):
+def test_garbage_is_a_fault_but_one_burst_is_not(rig, simulator):
     rng = random.Random(1)
     for _ in range(20):
-        box.spoil = lambda _: rng.randbytes(600)
+        simulator.spoil = lambda _: rng.randbytes(600)
         with pytest.raises(DeviceError, match=r"answered .* baud rate"):
             rig.maintain(0)
     noise = [b"\xff\xfe" * 300]
-    box.spoil = lambda reply: noise.pop() if noise else reply
+    simulator.spoil = lambda reply: noise.pop() if noise else reply
     rig.maintain(1)
     assert not noise
-    assert shining(box) == [20, 80]
+    assert percents(simulator) == [20, 80]
 
 
-def test_an_unplugged_port_is_opened_again(rig, box):
-    box.unplug()
+def test_an_unplugged_port_is_opened_again(rig, simulator):
+    simulator.unplug()
     for now_s in (0, 1):
         with pytest.raises(DeviceError, match="cannot be reached"):
             rig.maintain(now_s)
-    box.power_cycle()
-    box.plug_in()
+    simulator.power_cycle()
+    simulator.plug_in()
     rig.maintain(2)
-    assert shining(box) == [20, 80]
+    assert percents(simulator) == [20, 80]
 
 
-def test_a_level_that_the_controller_limits_is_a_fault(rig, box):
-    box.highest = box.full * 9 // 10
+def test_a_level_that_the_controller_limits_is_a_fault(rig, simulator):
+    simulator.highest = simulator.full * 9 // 10
     rig.set_levels({"low": 100})
     with pytest.raises(DeviceError, match='"low" does not take the level 100 %'):
         rig.maintain(0)
@@ -131,8 +131,8 @@ def test_a_level_that_the_controller_limits_is_a_fault(rig, box):
 @pytest.mark.parametrize(
     ("family", "message"), [("gardasoft", "refused RS7,50 with Err 1"), ("xor", "has a channel 7"), ("sa", "SG0128#")]
 )
-def test_a_channel_that_does_not_exist_is_named(family, box, message):
-    settings = light(driver=family, port=str(box.port), segments=[{"name": "far", "channel": 7}])
+def test_a_channel_that_does_not_exist_is_named(family, simulator, message):
+    settings = light(driver=family, port=str(simulator.port), segments=[{"name": "far", "channel": 7}])
     with closing(LightRig(settings)) as rig, pytest.raises(DeviceError, match=message):
         rig.maintain(0)
 
@@ -144,23 +144,23 @@ def test_two_rigs_cannot_share_a_port(rig):
 
 
 @only("xor")
-def test_a_channel_that_was_switched_off_is_switched_on_and_a_bad_checksum_is_noticed(rig, box):
-    box.on.clear()
+def test_a_channel_that_was_switched_off_is_switched_on_and_a_bad_checksum_is_noticed(rig, simulator):
+    simulator.on.clear()
     rig.maintain(0)
-    assert shining(box) == [20, 80]
-    box.spoil = lambda reply: reply[:6] + b"00" if len(reply) == 8 else reply
+    assert percents(simulator) == [20, 80]
+    simulator.spoil = lambda reply: reply[:6] + b"00" if len(reply) == 8 else reply
     with pytest.raises(DeviceError, match="checksum"):
         rig.maintain(1)
 
 
 @only("gardasoft")
-def test_gardasoft_events_and_modes(rig, box):
-    box.modes[2] = 1
+def test_gardasoft_events_and_modes(rig, simulator):
+    simulator.modes[2] = 1
     for harmless in ("Evt2,128;", "Evt4,21;"):
-        box.event = harmless
+        simulator.event = harmless
         rig.maintain(0)
-    assert box.modes[2] == 0
-    box.event = "Evt0,44;"
+    assert simulator.modes[2] == 0
+    simulator.event = "Evt0,44;"
     with pytest.raises(DeviceError, match="overheating"):
         rig.maintain(1)
 

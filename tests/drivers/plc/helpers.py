@@ -30,7 +30,7 @@ def wait_for(condition, limit_s=30):
     return result
 
 
-class Line:
+class FakeAlarm:
     """Exchanges `outputs` a hundred times a second, and keeps what came back."""
 
     def __init__(self, outputs=RUNNING, /, **table):

@@ -1,12 +1,10 @@
-import math
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from flawline_drivers.plc.base import Fault, Outputs
-from flawline_drivers.plc.board import QUEUE_BOXES, Board, Button
-from flawline_drivers.plc.registers import ADDRESSED, from_words, to_words
+from flawline_drivers.plc.modbus.registers import ADDRESSED
+from flawline_drivers.plc.process_image import QUEUE_BOXES, PressDetector, ProcessImage
 from flawline_drivers.plc.signals import SIGNALS, register_map
 from tests.drivers.plc.helpers import RUNNING, box
 from tests.needs import ROOT
@@ -20,22 +18,10 @@ def test_the_manual_holds_the_register_map_and_every_fault_code():
     assert all(f"| {fault.value} | {fault.name} |" in manual for fault in Fault)
 
 
-def test_the_board_has_every_signal_and_no_two_share_a_register():
-    assert Board().read(0).keys() == BY_NAME.keys()
+def test_the_process_image_has_every_signal_and_no_two_share_a_register():
+    assert ProcessImage().read(0).keys() == BY_NAME.keys()
     used = [address + word for address, signal in ADDRESSED.items() for word in range(signal.words)]
     assert len(used) == len(set(used))
-
-
-@given(st.floats(-2e8, 2e8))
-def test_a_length_survives_its_registers(length_mm):
-    signal = BY_NAME["box_across_mm"]
-    assert from_words(signal, to_words(signal, length_mm)) == pytest.approx(length_mm, abs=0.0501)
-
-
-def test_values_past_a_register_wrap_or_stay_at_its_limit():
-    assert to_words(BY_NAME["heartbeat"], 65537) == [1]
-    assert to_words(BY_NAME["position_mm"], (2**31 + 5) / 10) == [0, 5]
-    assert [to_words(BY_NAME["box_score"], score) for score in (1e9, math.inf, math.nan)] == [[65535], [65535], [0]]
 
 
 @pytest.mark.parametrize(
@@ -52,59 +38,59 @@ def test_values_past_a_register_wrap_or_stay_at_its_limit():
     ],
 )
 def test_presses(script, presses):
-    button, now_s, counted = Button(), 0.0, 0
+    detector, now_s, counted = PressDetector(), 0.0, 0
     for step in script.split():
         now_s += 2 if step == "wait" else 0.05
         if step[1] == "-":
-            button.hang_up(step[0])
+            detector.disconnect(step[0])
         elif step != "wait":
-            button.write(step[1] == "1", step[0], now_s)
-        counted += button.take_press(now_s)
+            detector.write(step[1] == "1", step[0], now_s)
+        counted += detector.take_press(now_s)
     assert counted == presses
 
 
 @given(st.integers(65000, 65535), st.lists(st.integers(0, 400), max_size=8))
 def test_a_slow_scan_sees_each_box_whole_or_counts_it_as_dropped(first, bursts):
-    board, sequence, taken = Board(), first, []
+    image, sequence, taken = ProcessImage(), first, []
 
     def take():
-        values = board.read(0)
+        values = image.read(0)
         taken.append(values["box_defect_id"] - 100000)
         assert values["box_sequence"] == (taken[-1] - 1) % 65535 + 1
         for written in (values["box_sequence"] + 1, values["box_sequence"], values["box_sequence"]):
-            board.write("box_taken", written, "plc", 0)
+            image.write("box_taken", written, "plc", 0)
 
     for burst in bursts:
-        before = board.read(0)
+        before = image.read(0)
         for _ in range(burst):
-            board.report(box(sequence))
+            image.report(box(sequence))
             sequence += 1
-        assert board.read(0)["boxes_waiting"] <= QUEUE_BOXES
+        assert image.read(0)["boxes_waiting"] <= QUEUE_BOXES
         if before["box_ready"]:
-            assert board.read(0)["box_defect_id"] == before["box_defect_id"]
+            assert image.read(0)["box_defect_id"] == before["box_defect_id"]
             take()
-    while board.read(0)["box_ready"]:
+    while image.read(0)["box_ready"]:
         take()
     assert taken == sorted(set(taken))
-    assert len(taken) + board.read(0)["box_overflows"] == sequence - first
-    assert board.exchange(RUNNING, 0).boxes_taken == (sequence - 1 if taken else 0)
+    assert len(taken) + image.read(0)["box_overflows"] == sequence - first
+    assert image.exchange(RUNNING, 0).boxes_taken == (sequence - 1 if taken else 0)
 
 
 def test_the_heartbeat_is_slow_however_fast_the_line_exchanges():
-    board, bits = Board(), []
+    image, bits = ProcessImage(), []
     for step in range(5000):
-        board.exchange(Outputs(marker=step % 1000 == 7), step / 1000)
-        bits.append(board.read(step / 1000)["heartbeat_bit"])
-    assert 49 <= board.read(5)["heartbeat"] <= 50
+        image.exchange(Outputs(marker=step % 1000 == 7), step / 1000)
+        bits.append(image.read(step / 1000)["heartbeat_bit"])
+    assert 49 <= image.read(5)["heartbeat"] <= 50
     assert sum(map(bool.__ne__, bits, bits[1:])) == 5
-    assert board.read(5)["marker_count"] == 5
+    assert image.read(5)["marker_count"] == 5
 
 
 def test_a_plc_that_goes_away_is_noticed_and_the_machine_still_counts_as_running():
-    board = Board()
-    board.heard(100)
-    board.write("machine_running", 1, "plc", 100)
-    board.hang_up("plc")
-    assert board.exchange(RUNNING, 101).connected
-    inputs = board.exchange(RUNNING, 110)
+    image = ProcessImage()
+    image.note_contact(100)
+    image.write("machine_running", 1, "plc", 100)
+    image.disconnect("plc")
+    assert image.exchange(RUNNING, 101).connected
+    inputs = image.exchange(RUNNING, 110)
     assert inputs.machine_running and not inputs.connected

@@ -11,7 +11,7 @@ from flawline_drivers.plc.base import Fault
 from tests.drivers.lighting.simulators import Gardasoft
 from tests.drivers.mosquitto import Broker
 from tests.drivers.plc.helpers import mbpoll
-from tests.drivers.plc.io_block import Block
+from tests.drivers.plc.modbus.io_block import Block
 from tests.needs import free_port
 from tests.service.running import RunningLine, wait_until
 

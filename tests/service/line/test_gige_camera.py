@@ -3,7 +3,7 @@
 import time
 from contextlib import ExitStack
 
-from tests.drivers.camera.gige_rig import RigCamera, isolated
+from tests.drivers.camera.genicam.gige_rig import RigCamera, isolated
 from tests.service.line import gige_line as events
 from tests.service.line.gige_line import LOOM_RATE_HZ, gige_line
 from tests.service.running import WIDTH_PX, simulated_web

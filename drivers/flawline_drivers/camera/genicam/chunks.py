@@ -6,7 +6,7 @@ import numpy as np
 from genicam import genapi
 
 from flawline_drivers.camera.genicam.features import Features
-from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, optional
+from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, optional_info
 from flawline_drivers.errors import SetupError
 
 _COUNTS_PER_FRAME = 9
@@ -28,9 +28,9 @@ class EncoderChunks:
         self._has_counted = False
 
     def counts(self, buffer: Any, lines: int) -> list[tuple[int, int]]:
-        """Some lines with their counts: just the first, unless the camera counts each. Empty if the chunk is bad."""
+        """Pairs of line and count: only line 0, unless the camera counts each line. Empty if the chunk is damaged."""
         try:
-            filled = optional(buffer, "delivered_chunk_payload_size", 0) or buffer.size_filled
+            filled = optional_info(buffer, "delivered_chunk_payload_size", 0) or buffer.size_filled
             self._adapter.attach_buffer(buffer.raw_buffer, buffer.chunk_data_info_list if self._is_generic else filled)
             counts = self._read(lines)
         except GENICAM_ERRORS as error:

@@ -10,17 +10,17 @@ from typing import Any
 
 from harvesters.core import DeviceInfo, ImageAcquirer, ParameterKey, ParameterSet
 
-from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, describe, find_producers, reason, search
+from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, describe, error_text, find_producers, search
 from flawline_drivers.errors import DeviceError, SetupError
 
-ANSWER_S = 1.2
+PING_TIMEOUT_S = 1.2
 
 
-class Connection:
+class CameraConnection:
     def __init__(self, producer: Path | None, serial: str | None) -> None:
         self._harvester = search(find_producers(producer))
         try:
-            self.acquirer = self._open(_choose(self._harvester.device_info_list, serial))
+            self.acquirer = self._open(_choose_device(self._harvester.device_info_list, serial))
         except DeviceError:
             self._harvester.reset()
             raise
@@ -44,18 +44,20 @@ class Connection:
         if self._ping is None:
             return False
         if wait:
-            self._ping.join(self._pinged_s + ANSWER_S - time.monotonic())
-        return bool(self._status) or (self._ping.is_alive() and (wait or time.monotonic() - self._pinged_s > ANSWER_S))
+            self._ping.join(self._pinged_s + PING_TIMEOUT_S - time.monotonic())
+        is_overdue = wait or time.monotonic() - self._pinged_s > PING_TIMEOUT_S
+        return bool(self._status) or (self._ping.is_alive() and is_overdue)
 
     def close(self) -> None:
         """A camera that is gone is left open, and can be opened again only in a new process."""
         self.ping()
         if self.is_gone(wait=True):
             # Each step of closing would wait for it in turn, with the GIL held, and then again at exit.
+            # harvesters registers that second attempt itself, and has no public way to cancel it.
             self.acquirer._finalizer.atexit = self._harvester._finalizer.atexit = False
             return
         with suppress(*GENICAM_ERRORS):
-            self.acquirer.__exit__(None, None, None)
+            self.acquirer.__exit__(None, None, None)  # Unlike `destroy`, this is never run again at exit.
         with suppress(*GENICAM_ERRORS):
             self._harvester.reset()
 
@@ -73,14 +75,15 @@ class Connection:
             return self._harvester.create(info, config=ParameterSet(config))
         except GENICAM_ERRORS as error:
             raise DeviceError(
-                f"cannot open camera {describe(info).serial}: {reason(error)}. Close any other program that uses it."
+                f"cannot open camera {describe(info).serial}: {error_text(error)}. "
+                "Close any other program that uses it."
             ) from error
         finally:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGINT, on_interrupt)
 
 
-def _choose(devices: list[DeviceInfo], serial: str | None) -> DeviceInfo:
+def _choose_device(devices: list[DeviceInfo], serial: str | None) -> DeviceInfo:
     serials = sorted({describe(info).serial for info in devices})
     if serial is None and len(serials) > 1:
         raise SetupError("serial", f"several cameras can be reached. Give one of: {', '.join(serials)}.")

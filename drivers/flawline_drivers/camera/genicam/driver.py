@@ -1,4 +1,4 @@
-"""A GenICam camera as a source of new web."""
+"""The `Camera` for a GenICam device: it joins the connection, the buffers and the position tracker."""
 
 import logging
 import time
@@ -6,11 +6,11 @@ from collections import deque
 
 import numpy as np
 
-from flawline_drivers.camera.base import CameraContext, Frame, Lost, Pixels
-from flawline_drivers.camera.genicam.buffers import Buffers, Scan
-from flawline_drivers.camera.genicam.connection import Connection
+from flawline_drivers.camera.base import Frame, Lost, Pixels
+from flawline_drivers.camera.genicam.buffers import BufferReader, DecodedBuffer
+from flawline_drivers.camera.genicam.connection import CameraConnection
 from flawline_drivers.camera.genicam.features import Features
-from flawline_drivers.camera.genicam.position import MAX_PACE, Counting, Encoder, Events
+from flawline_drivers.camera.genicam.position import MAX_LINES_PER_SCAN, EncoderTracker, LineCountTracker, WebEvents
 from flawline_drivers.camera.genicam.producers import link_errors
 from flawline_drivers.camera.genicam.setup import set_up
 from flawline_drivers.camera.settings import GenicamSettings
@@ -19,6 +19,7 @@ from flawline_drivers.errors import DeviceError
 GATHER_S = 0.01
 """Frames that come faster than this are handed on as one."""
 HOLD_S = 0.05
+"""The longest that a frame is held back while it waits for the next frame's encoder count."""
 PING_AFTER_S = 0.4
 SILENCE_S = 2.0
 
@@ -31,17 +32,19 @@ class GenicamCamera:
     def __init__(self, settings: GenicamSettings) -> None:
         self._settings = settings
         encoder = settings.encoder
-        self._connection = Connection(settings.producer, settings.serial)
+        self._connection = CameraConnection(settings.producer, settings.serial)
         self._acquirer = self._connection.acquirer
         try:
             with link_errors():
                 features = Features(self._acquirer.remote_device.node_map)
                 self._stream = set_up(features, settings)
-                self._buffers = Buffers(self._acquirer, features, self._stream, encoder.chunk if encoder else None)
+                self._buffers = BufferReader(self._acquirer, features, self._stream, encoder.chunk if encoder else None)
         except DeviceError:
             self.close()
             raise
-        self._tracker = Encoder(encoder.mm_per_count / settings.mm_per_line, encoder.bits) if encoder else Counting()
+        self._tracker = (
+            EncoderTracker(encoder.mm_per_count / settings.mm_per_line, encoder.bits) if encoder else LineCountTracker()
+        )
         self._events: deque[Pixels | Lost] = deque()
         self._fetched_s = self._pinged_s = self._gathered_s = 0.0
         if settings.speed_mm_s:
@@ -56,18 +59,18 @@ class GenicamCamera:
         first = self._events.popleft()
         if isinstance(first, Lost):
             return first
-        run = [first]
+        frames = [first]
         while self._events and not isinstance(following := self._events[0], Lost):
-            run.append(following)
+            frames.append(following)
             self._events.popleft()
-        return Frame(np.concatenate(run) if len(run) > 1 else first, self._fetched_s)
+        return Frame(np.concatenate(frames) if len(frames) > 1 else first, self._fetched_s)
 
     def set_speed(self, speed_mm_s: float) -> None:
-        if isinstance(self._tracker, Counting) and (rate_hz := self._stream.line_rate_hz):
-            pace = speed_mm_s / self._settings.mm_per_line / rate_hz
-            if pace > MAX_PACE >= self._tracker.pace:
+        if isinstance(self._tracker, LineCountTracker) and (rate_hz := self._stream.line_rate_hz):
+            lines_per_scan = speed_mm_s / self._settings.mm_per_line / rate_hz
+            if lines_per_scan > MAX_LINES_PER_SCAN >= self._tracker.lines_per_scan:
                 log.warning("At %g mm/s the web outruns the camera's %g lines/s. Raise the rate.", speed_mm_s, rate_hz)
-            self._tracker.pace = pace
+            self._tracker.lines_per_scan = lines_per_scan
 
     def close(self) -> None:
         self._connection.close()
@@ -85,19 +88,19 @@ class GenicamCamera:
                 for item in found:
                     self._events += self._track(item)
             else:
-                self._idle(now_s)
+                self._check_silence(now_s)
             if now_s >= deadline_s or (self._events and now_s - self._gathered_s >= GATHER_S):
                 self._gathered_s = now_s
                 return
 
-    def _track(self, item: Scan | Lost) -> Events:
+    def _track(self, item: DecodedBuffer | Lost) -> WebEvents:
         if isinstance(item, Lost):
-            return self._tracker.miss(item.lines, item.reason)
-        if isinstance(self._tracker, Encoder):
-            return self._tracker.frame(item.pixels, item.counts)
-        return self._tracker.frame(item.pixels)
+            return self._tracker.add_lost(item.lines, item.reason)
+        if isinstance(self._tracker, EncoderTracker):
+            return self._tracker.add_frame(item.pixels, item.counts)
+        return self._tracker.add_frame(item.pixels)
 
-    def _idle(self, now_s: float) -> None:
+    def _check_silence(self, now_s: float) -> None:
         """No frames means a stopped web only if the camera waits for a trigger, and still answers."""
         stream, silent_s = self._stream, now_s - self._fetched_s
         if self._connection.is_gone():
@@ -106,14 +109,10 @@ class GenicamCamera:
             self._pinged_s = now_s
             self._connection.ping()
         if stream.triggers:
-            if isinstance(self._tracker, Encoder) and silent_s >= HOLD_S:
+            if isinstance(self._tracker, EncoderTracker) and silent_s >= HOLD_S:
                 self._events += self._tracker.release()
         elif stream.line_rate_hz and silent_s > SILENCE_S + stream.height / stream.line_rate_hz:
             raise DeviceError(
                 "the camera runs free, but sends no frames. Check the firewall, and that GevSCPSPacketSize "
                 "fits the network."
             )
-
-
-def open_genicam(settings: GenicamSettings, surroundings: CameraContext) -> GenicamCamera:
-    return GenicamCamera(settings)

@@ -9,7 +9,7 @@ from typing import Any
 
 from genicam import genapi
 
-from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, reason
+from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS, error_text
 from flawline_drivers.camera.settings import FeatureValue
 from flawline_drivers.errors import SetupError
 
@@ -26,7 +26,7 @@ _COMMAND_S = 5.0
 
 
 @dataclass(frozen=True, slots=True)
-class Feature:
+class FeatureInfo:
     name: str
     value: FeatureValue | None
     writable: bool
@@ -34,7 +34,7 @@ class Feature:
 
 
 class Features:
-    """A mistake in a write is a SetupError. A broken link raises one of GENICAM_ERRORS."""
+    """A camera's features. A mistake in a write raises SetupError. A broken link raises one of GENICAM_ERRORS."""
 
     def __init__(self, node_map: genapi.NodeMap) -> None:
         self.node_map = node_map
@@ -61,54 +61,55 @@ class Features:
                 self.write(name, value)
 
     def confirm(self, writes: Sequence[Mapping[str, FeatureValue]]) -> None:
-        """One write can undo another, as a long exposure lowers the line rate."""
+        """Reads the values back, because one write can undo another: a long exposure lowers the line rate."""
         for name, value in {name: value for table in writes for name, value in table.items()}.items():
             if not (self.node(name).node.selecting_features or self.node(name).node.is_selector()):
                 self._read_back(name, value, "a later write changed it to")
 
     def write(self, name: str, value: FeatureValue) -> None:
-        node = self._checked(name, value)
+        node = self._node_for_write(name, value)
         try:
             if isinstance(node, genapi.ICommand):
-                self._run(node)
+                self._execute(node)
             elif genapi.is_writable(node):
                 node.value = value
         except GENICAM_ERRORS as error:
             self._check_link()
-            remedy = f"Give {allowed}." if (allowed := _allowed(node)) else "Check it in the camera's manual."
-            raise _refusal(name, value, f"the camera refuses it ({reason(error)}). {remedy}") from error
+            remedy = f"Give {allowed}." if (allowed := _allowed_values(node)) else "Check it in the camera's manual."
+            raise _setup_error(name, value, f"the camera refuses it ({error_text(error)}). {remedy}") from error
         self._read_back(name, value, "the camera made it")
 
-    def dump(self) -> Iterator[Feature]:
-        for node in sorted(self.node_map.nodes, key=lambda node: node.node.name):
-            if type(node) in _TYPES and node.node.is_feature():
-                try:
-                    if genapi.is_available(node):
-                        value = None if isinstance(node, genapi.ICommand) else self.get(node.node.name)
-                        yield Feature(node.node.name, value, bool(genapi.is_writable(node)), _allowed(node))
-                except GENICAM_ERRORS:
-                    self._check_link()
-                    yield Feature(node.node.name, None, False, "")
+    def dump(self) -> Iterator[FeatureInfo]:
+        for name, node in sorted(self._feature_nodes().items()):
+            try:
+                if genapi.is_available(node):
+                    value = None if isinstance(node, genapi.ICommand) else self.get(name)
+                    yield FeatureInfo(name, value, bool(genapi.is_writable(node)), _allowed_values(node))
+            except GENICAM_ERRORS:
+                self._check_link()
+                yield FeatureInfo(name, None, False, "")
 
-    def _checked(self, name: str, value: FeatureValue) -> Any:
+    def _feature_nodes(self) -> dict[str, Any]:
+        return {node.node.name: node for node in self.node_map.nodes if type(node) in _TYPES and node.node.is_feature()}
+
+    def _node_for_write(self, name: str, value: FeatureValue) -> Any:
         node = self.node(name)
         if type(node) not in _TYPES:
-            names = [node.node.name for node in self.node_map.nodes if type(node) in _TYPES and node.node.is_feature()]
-            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, 1))
-            raise _refusal(name, value, f"the camera has no such feature.{hint} See `flawline cameras --features`.")
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, self._feature_nodes(), 1))
+            raise _setup_error(name, value, f"the camera has no such feature.{hint} See `flawline cameras --features`.")
         types, wanted = _TYPES[type(node)]
         is_command = isinstance(node, genapi.ICommand)
         if type(value) not in types or (is_command and not value):
-            raise _refusal(name, value, f"give {wanted}.")
+            raise _setup_error(name, value, f"give {wanted}.")
         if not genapi.is_writable(node) and (is_command or self.get(name) != value):
-            raise _refusal(name, value, "it cannot be written now. Remove it, or put it after what enables it.")
+            raise _setup_error(name, value, "it cannot be written now. Remove it, or put it after what enables it.")
         if isinstance(node, genapi.IEnumeration) and value not in node.symbolics:
-            raise _refusal(name, value, f"give {_allowed(node)}.")
+            raise _setup_error(name, value, f"give {_allowed_values(node)}.")
         if isinstance(node, genapi.IInteger | genapi.IFloat) and not node.min <= value <= node.max:
-            raise _refusal(name, value, f"give {_allowed(node)}.")
+            raise _setup_error(name, value, f"give {_allowed_values(node)}.")
         return node
 
-    def _run(self, command: Any) -> None:
+    def _execute(self, command: Any) -> None:
         command.execute()
         deadline_s = time.monotonic() + _COMMAND_S
         while not command.is_done() and time.monotonic() < deadline_s:
@@ -122,14 +123,14 @@ class Features:
         actual = node.get_value(False, True)
         rounded = isinstance(node, genapi.IFloat) and math.isclose(actual, float(value), rel_tol=_FLOAT_TOLERANCE)
         if actual != value and not rounded:
-            raise _refusal(name, value, f"{change} {actual}. Give that value, or change the order of the writes.")
+            raise _setup_error(name, value, f"{change} {actual}. Give that value, or change the order of the writes.")
 
 
-def _refusal(name: str, value: FeatureValue, problem: str) -> SetupError:
+def _setup_error(name: str, value: FeatureValue, problem: str) -> SetupError:
     return SetupError("features", f"{name} = {str(value).lower() if isinstance(value, bool) else value}: {problem}")
 
 
-def _allowed(node: Any) -> str:
+def _allowed_values(node: Any) -> str:
     if isinstance(node, genapi.IEnumeration):
         return f"one of {', '.join(node.symbolics)}"
     if isinstance(node, genapi.IInteger) and genapi.is_readable(node):

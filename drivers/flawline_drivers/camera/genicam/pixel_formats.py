@@ -34,7 +34,7 @@ class PixelFormat:
 
     @property
     def stored_bits(self) -> int:
-        """What one pixel takes up."""
+        """The bits that one pixel takes up in a buffer."""
         if self.packing:
             return self.bits if self.packing == "p" else 12
         return self.channels * (8 if self.bits == 8 else 16)
@@ -51,25 +51,25 @@ def pixel_format(name: str) -> PixelFormat:
     )
 
 
-class Decoder:
+class PixelDecoder:
     """Decodes one stream's frames in order, always into new memory."""
 
     def __init__(self) -> None:
         self._mosaic_tail: Pixels | None = None
 
-    def decode(self, data: Bytes, form: PixelFormat, width: int, lines: int, padding: int = 0) -> Pixels:
+    def decode(self, data: Bytes, fmt: PixelFormat, width: int, lines: int, padding: int = 0) -> Pixels:
         """`data` must hold all the lines, each followed by `padding` bytes."""
         if padding:
-            line_bytes = -(-width * form.stored_bits // 8)
+            line_bytes = -(-width * fmt.stored_bits // 8)
             rows = np.ndarray((lines, line_bytes), np.uint8, data, strides=(line_bytes + padding, 1))
         else:
-            rows = data[None, : -(-lines * width * form.stored_bits // 8)]
-        values = _unpack(rows, form)[:, : lines * width * form.channels // len(rows)]
-        pixels = np.ascontiguousarray(values.reshape((lines, width, form.channels)[: 2 if form.channels == 1 else 3]))
-        if form.layout in _MOSAICS:
-            return self._demosaic(pixels, _MOSAICS[form.layout])
-        if form.layout in _TO_RGB:
-            return cv2.cvtColor(pixels, _TO_RGB[form.layout])  # type: ignore[return-value]
+            rows = data[None, : -(-lines * width * fmt.stored_bits // 8)]
+        values = _unpack(rows, fmt)[:, : lines * width * fmt.channels // len(rows)]
+        pixels = np.ascontiguousarray(values.reshape((lines, width, fmt.channels)[: 2 if fmt.channels == 1 else 3]))
+        if fmt.layout in _MOSAICS:
+            return self._demosaic(pixels, _MOSAICS[fmt.layout])
+        if fmt.layout in _TO_RGB:
+            return cv2.cvtColor(pixels, _TO_RGB[fmt.layout])  # type: ignore[return-value]
         return pixels
 
     def mark_break(self) -> None:
@@ -84,33 +84,33 @@ class Decoder:
         return cv2.cvtColor(np.concatenate([tail, mosaic]), code)[1:-1]  # type: ignore[return-value]
 
 
-def _unpack(rows: Bytes, form: PixelFormat) -> Pixels:
+def _unpack(rows: Bytes, fmt: PixelFormat) -> Pixels:
     """Each row's samples, stretched to the full range by repeating their top bits below."""
-    if form.bits == 8:
+    if fmt.bits == 8:
         return rows.copy()
-    spare = 16 - form.bits
-    values = _top_aligned(rows, form) if form.packing else np.ascontiguousarray(rows).view("<u2") << spare
+    spare = 16 - fmt.bits
+    values = _top_aligned(rows, fmt) if fmt.packing else np.ascontiguousarray(rows).view("<u2") << spare
     if spare:
-        values |= values >> form.bits
+        values |= values >> fmt.bits
     return values
 
 
-def _top_aligned(rows: Bytes, form: PixelFormat) -> NDArray[np.uint16]:
-    samples, size = (4, 5) if form.stored_bits == 10 else (2, 3)
+def _top_aligned(rows: Bytes, fmt: PixelFormat) -> NDArray[np.uint16]:
+    samples, size = (4, 5) if fmt.stored_bits == 10 else (2, 3)
     if short := -rows.shape[1] % size:
         rows = np.pad(rows, ((0, 0), (0, short)))
     rows = np.ascontiguousarray(rows)
     groups = rows.size // size
     values = np.empty((groups, samples), np.uint16)
-    spare = 16 - form.bits
+    spare = 16 - fmt.bits
     top = 0xFFFF >> spare << spare
 
     def words(at: int, order: str) -> NDArray[np.uint16]:
         return np.ndarray(groups, f"{order}u2", rows, at, (size,)).astype(np.uint16)
 
-    if form.packing == "p":
+    if fmt.packing == "p":
         for sample in range(samples):
-            at, bit = divmod(sample * form.bits, 8)
+            at, bit = divmod(sample * fmt.bits, 8)
             values[:, sample] = (words(at, "<") << (spare - bit)) & top
     else:
         first, second = words(0, ">"), words(1, "<")

@@ -22,7 +22,7 @@ _SILENT = logging.Logger("harvesters", logging.CRITICAL)
 
 
 @dataclass(frozen=True, slots=True)
-class Device:
+class DeviceSummary:
     serial: str
     vendor: str
     model: str
@@ -56,25 +56,30 @@ def search(producers: list[Path]) -> Harvester:
     return harvester
 
 
-def list_devices(producer: Path) -> list[Device]:
+def list_devices(producer: Path) -> list[DeviceSummary]:
     with search([producer]) as harvester:
         return [describe(info) for info in harvester.device_info_list]
 
 
-def describe(info: DeviceInfo) -> Device:
-    facts = info.property_dict
-    return Device(facts["serial_number"] or facts["id_"], facts["vendor"], facts["model"], facts["tl_type"])
+def describe(info: DeviceInfo) -> DeviceSummary:
+    properties = info.property_dict
+    return DeviceSummary(
+        properties["serial_number"] or properties["id_"],
+        properties["vendor"],
+        properties["model"],
+        properties["tl_type"],
+    )
 
 
-def optional(module: Any, name: str, default: Any) -> Any:
-    """GenTL lets a producer leave most facts out."""
+def optional_info(module: Any, name: str, default: Any) -> Any:
+    """Reads a property that the producer may not implement, as GenTL allows for most of them."""
     try:
         return getattr(module, name)
     except gentl.GenericException:
         return default
 
 
-def reason(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     """The producer's own words, or else GenICam's without the place in its source."""
     quoted = re.search(r"\(Message from the source: (.+)\) \(ID: ", str(error))
     return (quoted[1] if quoted else str(error).split(" : ")[0]).strip().rstrip(".")
@@ -85,4 +90,4 @@ def link_errors() -> Iterator[None]:
     try:
         yield
     except GENICAM_ERRORS as error:
-        raise DeviceError(f"the link to the camera failed: {reason(error)}. Check its power and cable.") from error
+        raise DeviceError(f"the link to the camera failed: {error_text(error)}. Check its power and cable.") from error

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from flawline_drivers.camera.genicam.features import Features
 from flawline_drivers.camera.genicam.pixel_formats import pixel_format
-from flawline_drivers.camera.genicam.position import MAX_PACE
+from flawline_drivers.camera.genicam.position import MAX_LINES_PER_SCAN
 from flawline_drivers.camera.genicam.producers import GENICAM_ERRORS
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.errors import SetupError
@@ -17,11 +17,11 @@ BUFFER_S = 2.0
 BUFFER_BYTES = 256 << 20
 _MIN_BUFFERS, _MAX_BUFFERS = 8, 2048
 _SET_RATES = ("AcquisitionLineRate", "AcquisitionLineRateAbs")
-_TRUE_RATES = ("ResultingLineRate", "ResultingLineRateAbs", *_SET_RATES)
+_ACTUAL_RATES = ("ResultingLineRate", "ResultingLineRateAbs", *_SET_RATES)
 
 
 @dataclass(frozen=True, slots=True)
-class Stream:
+class StreamInfo:
     width: int
     height: int
     triggers: frozenset[str]
@@ -31,7 +31,7 @@ class Stream:
     buffers: int
 
 
-def set_up(features: Features, settings: GenicamSettings) -> Stream:
+def set_up(features: Features, settings: GenicamSettings) -> StreamInfo:
     # A camera whose last user was killed still streams, with its features locked.
     with suppress(*GENICAM_ERRORS):
         features.node("AcquisitionStop").execute()
@@ -54,7 +54,7 @@ def set_up(features: Features, settings: GenicamSettings) -> Stream:
     height, rate_hz = features.get("Height"), _expected_rate(features, settings, triggers)
     wanted = math.ceil(BUFFER_S * rate_hz / height) if rate_hz else _MAX_BUFFERS
     buffers = max(_MIN_BUFFERS, min(wanted, _MAX_BUFFERS, BUFFER_BYTES // (features.get("PayloadSize") or 1)))
-    return Stream(features.get("Width"), height, triggers, line_rate_hz, buffers)
+    return StreamInfo(features.get("Width"), height, triggers, line_rate_hz, buffers)
 
 
 def _triggers(features: Features) -> frozenset[str]:
@@ -72,7 +72,7 @@ def _triggers(features: Features) -> frozenset[str]:
 
 
 def _line_rate(features: Features) -> float | None:
-    for name in _TRUE_RATES:
+    for name in _ACTUAL_RATES:
         if rate_hz := features.get(name):
             return float(rate_hz)
     frame_rate_hz = features.get("AcquisitionFrameRate")
@@ -103,7 +103,7 @@ def _shorten_frames(features: Features, rate_hz: float | None, is_triggered: boo
 def _check_speed(needed_hz: float, line_rate_hz: float | None) -> None:
     if line_rate_hz is None:
         raise SetupError("speed_mm_s", "the camera does not tell its line rate. Remove this key and set mm_per_line.")
-    if needed_hz > MAX_PACE * line_rate_hz:
+    if needed_hz > MAX_LINES_PER_SCAN * line_rate_hz:
         raise SetupError(
             "speed_mm_s",
             f"this speed needs {needed_hz:g} lines/s, and the camera gives {line_rate_hz:g}. Raise its line rate.",

@@ -1,16 +1,17 @@
-"""Where a simulated web's edges and defects lie, in mm. No camera comes into it, so any two agree."""
+"""Where a simulated web's edges and defects lie, in mm. All cameras that share a seed see the same layout."""
 
 import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flawline_drivers.camera.settings import DefectKind, SimulatedSettings
 
-_USUAL: dict[str, tuple[DefectKind, ...]] = {
+_DEFAULT_KINDS: dict[str, tuple[DefectKind, ...]] = {
     "weave": ("hole", "stain", "warp-line", "spot", "weft-bar"),
     "leather": ("cut", "stain", "hole", "spot", "dent"),
 }
@@ -31,14 +32,16 @@ _HIDE_PITCH = 1.2
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
-    kind: str
+class DefectPlacement:
+    """A defect's box on the web, in mm."""
+
+    kind: DefectKind | Literal["roller-mark"]
     across_mm: float
     along_mm: float
     width_mm: float
     length_mm: float
-    turn: float
-    """From 0 to 2π: varies the shape."""
+    shape_angle: float
+    """A random angle from 0 to 2π, which varies the defect's outline."""
 
 
 def edges(settings: SimulatedSettings, along_mm: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -62,9 +65,9 @@ def edges(settings: SimulatedSettings, along_mm: NDArray[np.float64]) -> NDArray
     return np.stack([middle - halves[0], middle + halves[1]], axis=1)
 
 
-def flaws(settings: SimulatedSettings, start_mm: float, end_mm: float) -> Iterator[Flaw]:
-    """At least all those that the camera sees between two places along the web."""
-    kinds = settings.defects or _USUAL[settings.material]
+def place_defects(settings: SimulatedSettings, start_mm: float, end_mm: float) -> Iterator[DefectPlacement]:
+    """Yields every defect that the camera sees between two places along the web, and possibly some nearby."""
+    kinds = settings.defects or _DEFAULT_KINDS[settings.material]
     # A web with no edges is endless across too, and is planted in lanes as wide as the picture.
     lane_mm = settings.width_px * settings.mm_per_px
     position = settings.offset_mm / lane_mm
@@ -74,26 +77,28 @@ def flaws(settings: SimulatedSettings, start_mm: float, end_mm: float) -> Iterat
             slot_mm = 1000 / settings.defects_per_m
             reach_mm = _LONGEST_MM if "running-line" in kinds else slot_mm
             for slot in range(max(0, int((start_mm - reach_mm) // slot_mm)), int(end_mm // slot_mm) + 1):
-                dice = random.Random(f"{settings.seed} {lane} {slot}")
+                rng = random.Random(f"{settings.seed} {lane} {slot}")
                 kind = kinds[slot % len(kinds)]
-                width_mm, length_mm = (size * dice.uniform(0.8, 1.3) for size in _SIZES_MM[kind])
+                width_mm, length_mm = (size * rng.uniform(0.8, 1.3) for size in _SIZES_MM[kind])
                 if kind != "running-line":
                     length_mm = min(length_mm, slot_mm / 2)
-                along_mm = slot * slot_mm + slot_mm / 5 + dice.random() * max(0, slot_mm * 0.6 - length_mm)
+                along_mm = slot * slot_mm + slot_mm / 5 + rng.random() * max(0, slot_mm * 0.6 - length_mm)
                 if along_mm < end_mm and along_mm + length_mm > start_mm:
-                    yield from _on_web(settings, sides, kind, along_mm, width_mm, length_mm, dice)
+                    yield from _place_across(settings, sides, kind, along_mm, width_mm, length_mm, rng)
         if settings.roller_mm:
-            dice = random.Random(f"{settings.seed} {lane} roller")
+            rng = random.Random(f"{settings.seed} {lane} roller")
             left, right = settings.edges_mm or sides
-            across_mm = left + (right - left) * dice.uniform(0.3, 0.7)
+            across_mm = left + (right - left) * rng.uniform(0.3, 0.7)
             for turn in range(int(start_mm // settings.roller_mm), int(end_mm // settings.roller_mm) + 1):
-                mark = Flaw("roller-mark", across_mm, (turn + 0.5) * settings.roller_mm, 5.0, 3.5, 1.0)
-                left, right = _room(settings, sides, mark.along_mm, mark.length_mm)
+                mark = DefectPlacement("roller-mark", across_mm, (turn + 0.5) * settings.roller_mm, 5.0, 3.5, 1.0)
+                left, right = _usable_span(settings, sides, mark.along_mm, mark.length_mm)
                 if left <= across_mm <= right - mark.width_mm:
                     yield mark
 
 
-def _room(settings: SimulatedSettings, sides: tuple[float, float], along_mm: float, length_mm: float) -> list[float]:
+def _usable_span(
+    settings: SimulatedSettings, sides: tuple[float, float], along_mm: float, length_mm: float
+) -> list[float]:
     """The span across that is well inside the material over this whole length."""
     left, right = sides
     if settings.edges_mm:
@@ -103,17 +108,17 @@ def _room(settings: SimulatedSettings, sides: tuple[float, float], along_mm: flo
     return [left + margin_mm, right - margin_mm]
 
 
-def _on_web(
+def _place_across(
     settings: SimulatedSettings,
     sides: tuple[float, float],
-    kind: str,
+    kind: DefectKind,
     along_mm: float,
     width_mm: float,
     length_mm: float,
-    dice: random.Random,
-) -> Iterator[Flaw]:
-    left, right = _room(settings, sides, along_mm, length_mm)
+    rng: random.Random,
+) -> Iterator[DefectPlacement]:
+    left, right = _usable_span(settings, sides, along_mm, length_mm)
     if right - left > 3:
         width_mm = min(width_mm, right - left)
-        across_mm = dice.uniform(left, right - width_mm)
-        yield Flaw(kind, across_mm, along_mm, width_mm, length_mm, dice.uniform(0, math.tau))
+        across_mm = rng.uniform(left, right - width_mm)
+        yield DefectPlacement(kind, across_mm, along_mm, width_mm, length_mm, rng.uniform(0, math.tau))

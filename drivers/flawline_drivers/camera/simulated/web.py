@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from flawline_drivers.camera.base import CameraContext, Lamp, Pixels
-from flawline_drivers.camera.pacing import PacedCamera, Stretch, Stretches
+from flawline_drivers.camera.pacing import PacedCamera, SourceSection, SourceSections
 from flawline_drivers.camera.settings import SimulatedSettings
-from flawline_drivers.camera.simulated import layout, painting, texture
+from flawline_drivers.camera.simulated import layout, synthetic_defects, texture
 
 DEFAULT_LAMPS = (Lamp(0, 0.3), Lamp(55, 0.6))
 _FULL_LIGHT = 200.0
@@ -30,7 +30,7 @@ class PlantedDefect:
 
 
 class SimulatedWeb:
-    """Pixels are a pure function of position and light, so however the web is cut, it is the same web."""
+    """Pixels are a pure function of position and light, so they do not depend on how the lines are grouped."""
 
     def __init__(self, settings: SimulatedSettings, lamps: Callable[[], Sequence[Lamp]] | None = None) -> None:
         self.settings = settings
@@ -45,7 +45,7 @@ class SimulatedWeb:
     def lines(self, first: int, count: int) -> Pixels:
         settings, lamps = self.settings, self._lamps()
         along_mm = (np.arange(first, first + count) + 0.5) * settings.mm_per_line
-        light = float(painting.irradiance(lamps))
+        light = float(synthetic_defects.irradiance(lamps))
         sideways = sum(lamp.level * math.sin(math.radians(lamp.angle_deg)) for lamp in lamps)
         lit = self._response * light
         planes = np.empty((len(lit), count, settings.width_px), np.uint8)
@@ -61,13 +61,13 @@ class SimulatedWeb:
             float(np.clip(sideways / max(light, 1e-6), -3, 3)),
             settings.seed * 0x9E3779B1 % 2**31,
         )
-        for flaw, box in self._in_view(first, count):
+        for defect, box in self._in_view(first, count):
             rows = slice(max(0, box.y - first), box.y + box.height - first)
             columns = slice(box.x, box.x + box.width)
-            u = (self._across_mm[None, columns] - flaw.across_mm) / flaw.width_mm * 2 - 1
-            v = (along_mm[rows, None] - flaw.along_mm) / flaw.length_mm * 2 - 1
+            u = (self._across_mm[None, columns] - defect.across_mm) / defect.width_mm * 2 - 1
+            v = (along_mm[rows, None] - defect.along_mm) / defect.length_mm * 2 - 1
             patch = planes[:, rows, columns].astype(np.float64)
-            painted = painting.paint(patch, flaw, u, v, lamps, lit[:, None, columns])
+            painted = synthetic_defects.paint(patch, defect, u, v, lamps, lit[:, None, columns])
             planes[:, rows, columns] = np.clip(painted + 0.5, 0, 255)
         pixels: Pixels = cv2.merge(list(planes)) if settings.colour else planes[0]  # type: ignore[assignment]
         return pixels
@@ -76,23 +76,25 @@ class SimulatedWeb:
         """The defects that touch these lines, each with its whole box, in order along the web."""
         return sorted((box for _, box in self._in_view(first, count)), key=lambda box: (box.y, box.x))
 
-    def _in_view(self, first: int, count: int) -> Iterator[tuple[layout.Flaw, PlantedDefect]]:
+    def _in_view(self, first: int, count: int) -> Iterator[tuple[layout.DefectPlacement, PlantedDefect]]:
         settings = self.settings
         last = min(first + count, self.length_lines)
-        for flaw in layout.flaws(settings, first * settings.mm_per_line, last * settings.mm_per_line):
-            left, right = np.searchsorted(self._across_mm, [flaw.across_mm, flaw.across_mm + flaw.width_mm]).tolist()
-            top = round(flaw.along_mm / settings.mm_per_line)
-            bottom = min(round((flaw.along_mm + flaw.length_mm) / settings.mm_per_line), self.length_lines)
+        for defect in layout.place_defects(settings, first * settings.mm_per_line, last * settings.mm_per_line):
+            left, right = np.searchsorted(
+                self._across_mm, [defect.across_mm, defect.across_mm + defect.width_mm]
+            ).tolist()
+            top = round(defect.along_mm / settings.mm_per_line)
+            bottom = min(round((defect.along_mm + defect.length_mm) / settings.mm_per_line), self.length_lines)
             if left < right and max(top, first) < min(bottom, last):
-                yield flaw, PlantedDefect(left, top, right - left, bottom - top, flaw.kind)
+                yield defect, PlantedDefect(left, top, right - left, bottom - top, defect.kind)
 
 
-def open_simulated(settings: SimulatedSettings, surroundings: CameraContext) -> PacedCamera:
-    web, start = SimulatedWeb(settings, surroundings.lamps), surroundings.resume_line
+def open_simulated(settings: SimulatedSettings, context: CameraContext) -> PacedCamera:
+    web, start = SimulatedWeb(settings, context.lamps), context.resume_line
     web.lines(0, 1)  # compiles the kernels before the clock starts
 
-    def stretches() -> Stretches:
+    def sections() -> SourceSections:
         if start < web.length_lines:
-            yield Stretch(web.length_lines - start, lambda first, count: web.lines(start + first, count))
+            yield SourceSection(web.length_lines - start, lambda first, count: web.lines(start + first, count))
 
-    return PacedCamera(stretches(), settings.line_rate_hz)
+    return PacedCamera(sections(), settings.line_rate_hz)

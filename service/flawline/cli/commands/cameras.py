@@ -62,11 +62,11 @@ def _list_features(producer: Path | None, serial: str | None, as_json: bool) -> 
     from dataclasses import asdict
 
     from flawline.cli.terminal import print_json
-    from flawline_drivers.camera.genicam.connection import Connection
+    from flawline_drivers.camera.genicam.connection import CameraConnection
     from flawline_drivers.camera.genicam.features import Features
     from flawline_drivers.camera.genicam.producers import link_errors
 
-    with closing(Connection(producer, serial)) as connection, link_errors():
+    with closing(CameraConnection(producer, serial)) as connection, link_errors():
         for feature in Features(connection.acquirer.remote_device.node_map).dump():
             if as_json:
                 print_json(asdict(feature))

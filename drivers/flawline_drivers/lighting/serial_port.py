@@ -1,4 +1,4 @@
-"""Questions and answers on a serial port that may be noisy, unplugged or dead."""
+"""Commands and their replies on a serial port that may be noisy, unplugged or dead."""
 
 import re
 import sys
@@ -19,14 +19,14 @@ else:
     _PORT_ERRORS = (OSError, ValueError, termios.error)
 
 
-class SerialLine:
+class SerialPort:
     """Opens its port when first needed, and again after any failure."""
 
     def __init__(self, port: str, baud: int) -> None:
         self._serial = serial.Serial(baudrate=baud, timeout=REPLY_S, write_timeout=REPLY_S, exclusive=True)
         self._serial.port = port
 
-    def ask(self, command: bytes, reply: bytes, *, last: bytes, size: int = MAX_REPLY_BYTES) -> re.Match[bytes]:
+    def query(self, command: bytes, reply: bytes, *, last: bytes, size: int = MAX_REPLY_BYTES) -> re.Match[bytes]:
         """Send `command`, read until the byte `last` or for `size` bytes, and match all of it with the pattern `reply`.
 
         Every command here can safely be repeated, so one burst of noise is no fault.

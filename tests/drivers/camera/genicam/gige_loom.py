@@ -1,4 +1,4 @@
-"""Runs the rig's camera over a web that starts and stops to order. tests/drivers/camera/gige_rig.py starts it.
+"""Runs the rig's camera over a web that starts and stops to order. gige_rig.py starts it.
 
     python gige_loom.py RIG_CAMERA.py FOLDER_OF_LINESCAN.xml IMAGES
 

@@ -5,12 +5,12 @@ from harvesters.util.pfnc import dict_by_names
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawline_drivers.camera.genicam.pixel_formats import Decoder, pixel_format
+from flawline_drivers.camera.genicam.pixel_formats import PixelDecoder, pixel_format
 from flawline_drivers.errors import SetupError
 
 
 def decode(name, data, width, lines, padding=0, decoder=None):
-    return (decoder or Decoder()).decode(np.frombuffer(data, np.uint8), pixel_format(name), width, lines, padding)
+    return (decoder or PixelDecoder()).decode(np.frombuffer(data, np.uint8), pixel_format(name), width, lines, padding)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_each_bayer_pattern_gives_the_scene_colour(tile, bits, packing):
 
 @pytest.mark.parametrize("height", [2, 6])
 def test_short_bayer_frames_join_without_seams(height):
-    mosaic, decoder = np.random.default_rng(0).integers(0, 256, (24, 16), np.uint8), Decoder()
+    mosaic, decoder = np.random.default_rng(0).integers(0, 256, (24, 16), np.uint8), PixelDecoder()
     frames = [decode("BayerRG8", frame.tobytes(), 16, height, 0, decoder) for frame in np.split(mosaic, 24 // height)]
     assert np.array_equal(np.concatenate(frames)[2:], cv2.cvtColor(mosaic, cv2.COLOR_BayerRGGB2RGB)[1:-1])
 

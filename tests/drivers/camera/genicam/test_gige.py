@@ -8,7 +8,7 @@ import pytest
 from flawline_drivers.camera.base import Frame, Lost
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.errors import DeviceError, SetupError
-from tests.drivers.camera.gige_rig import RigCamera, isolated
+from tests.drivers.camera.genicam.gige_rig import RigCamera, isolated
 from tests.drivers.camera.helpers import length, numbered, numbers, opened, slips
 
 WIDTH = 512

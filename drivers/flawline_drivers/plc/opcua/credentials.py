@@ -1,9 +1,6 @@
-"""Opens the OPC UA driver: whatever can be refused at once. asyncua takes seconds to load, in the driver's thread."""
+"""Reads and checks the certificates and the key that the OPC UA settings name."""
 
-import asyncio
-import socket
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cryptography import x509
@@ -11,22 +8,23 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
 from flawline_drivers.errors import SetupError
-from flawline_drivers.listener import open_listener
-from flawline_drivers.plc.base import Plc
-from flawline_drivers.plc.board import Board
-from flawline_drivers.plc.link import Link
-from flawline_drivers.plc.settings import OpcUaSettings
 
 _PEM = b"-----BEGIN"
+_DER = serialization.Encoding.DER
 
 
 @dataclass(frozen=True)
-class Credentials:
-    certificate: x509.Certificate
-    private_key: RSAPrivateKey
+class OpcUaCredentials:
+    """The certificates and the key are in DER."""
+
+    certificate: bytes
+    private_key: bytes = field(repr=False)
     application_uri: str
     trusted: tuple[bytes, ...]
-    """In DER."""
+
+    def trusts(self, client_certificate: bytes | None) -> bool:
+        # A client may send its issuers' certificates after its own, which is the one that signs the channel.
+        return client_certificate is not None and client_certificate.startswith(self.trusted)
 
 
 def _read_certificate(key: str, path: Path) -> x509.Certificate:
@@ -37,7 +35,7 @@ def _read_certificate(key: str, path: Path) -> x509.Certificate:
         raise SetupError(key, f"{path} is not a readable certificate. Give a PEM or DER file.") from error
 
 
-def _read_credentials(certificate_file: Path, key_file: Path, trusted_files: tuple[Path, ...]) -> Credentials:
+def read_credentials(certificate_file: Path, key_file: Path, trusted_files: tuple[Path, ...]) -> OpcUaCredentials:
     certificate = _read_certificate("certificate", certificate_file)
     try:
         data = key_file.read_bytes()
@@ -55,24 +53,9 @@ def _read_credentials(certificate_file: Path, key_file: Path, trusted_files: tup
     ]
     if not uris:
         raise SetupError("certificate", f"{certificate_file} needs a URI in its subjectAltName; see docs/plc.md.")
-    trusted = tuple(
-        _read_certificate("trusted", path).public_bytes(serialization.Encoding.DER) for path in trusted_files
+    return OpcUaCredentials(
+        certificate=certificate.public_bytes(_DER),
+        private_key=key.private_bytes(_DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
+        application_uri=uris[0],
+        trusted=tuple(_read_certificate("trusted", path).public_bytes(_DER) for path in trusted_files),
     )
-    return Credentials(certificate, key, uris[0], trusted)
-
-
-async def _serve(
-    address: str, credentials: Credentials | None, listener: socket.socket, board: Board, closing: asyncio.Event
-) -> None:
-    with listener:
-        if not closing.is_set():
-            from flawline_drivers.plc.opcua_server import serve
-
-            await serve(address, credentials, listener, board, closing)
-
-
-def open_link(settings: OpcUaSettings) -> Plc:
-    credentials = None
-    if settings.certificate and settings.private_key:
-        credentials = _read_credentials(settings.certificate, settings.private_key, settings.trusted)
-    return Link(partial(_serve, settings.listen, credentials, open_listener(settings.listen)))

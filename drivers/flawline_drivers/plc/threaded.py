@@ -8,20 +8,20 @@ from contextlib import suppress
 
 from flawline_drivers.errors import DeviceError
 from flawline_drivers.plc.base import DefectBox, Inputs, Outputs
-from flawline_drivers.plc.board import Board
+from flawline_drivers.plc.process_image import ProcessImage
 
 FIRST_EXCHANGE_S = 0.5
 CLOSE_S = 3.0
 
-Serve = Callable[[Board, asyncio.Event], Awaitable[None]]
-"""Speaks a protocol for a board until the event is set."""
+Serve = Callable[[ProcessImage, asyncio.Event], Awaitable[None]]
+"""Serves a process image over one protocol, until the event is set."""
 
 
-class Link:
-    """The `Plc` of every driver."""
+class ThreadedPlc:
+    """The `Plc` that every driver returns. It runs the driver's `serve` in an event loop of its own."""
 
     def __init__(self, serve: Serve) -> None:
-        self._board = Board()
+        self._image = ProcessImage()
         self._closing = asyncio.Event()
         self._failure: Exception | None = None
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
@@ -32,23 +32,23 @@ class Link:
     def exchange(self, outputs: Outputs) -> Inputs:
         if self._failure:
             raise DeviceError(f"The PLC driver has failed: {self._failure!r}.") from self._failure
-        return self._board.exchange(outputs, time.monotonic())
+        return self._image.exchange(outputs, time.monotonic())
 
     def report(self, box: DefectBox) -> None:
-        self._board.report(box)
+        self._image.report(box)
 
     def close(self) -> None:
-        self._board.retire()
+        self._image.enter_safe_state()
         with suppress(RuntimeError):  # The loop has already ended.
             self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join(CLOSE_S)
 
     def _run(self, serve: Serve) -> None:
         async def main() -> None:
-            await serve(self._board, self._closing)
+            await serve(self._image, self._closing)
 
-        # Answering before the line has spoken would show a latched stop as cleared.
-        self._board.started.wait(FIRST_EXCHANGE_S)
+        # Answering before the line's first exchange would show a latched stop as cleared.
+        self._image.started.wait(FIRST_EXCHANGE_S)
         try:
             with self._runner:
                 self._runner.run(main())
@@ -56,7 +56,7 @@ class Link:
             self._failure = error
 
 
-async def pause(closing: asyncio.Event, seconds: float) -> None:
+async def sleep_unless_closing(closing: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await closing.wait()

@@ -16,10 +16,10 @@ from pydantic import ValidationError
 from flawline_drivers.errors import SetupError
 from flawline_drivers.plc import open_plc
 from flawline_drivers.plc.signals import SIGNALS
-from tests.drivers.plc.helpers import Line, box, plc_settings, wait_for
+from tests.drivers.plc.helpers import FakeAlarm, box, plc_settings, wait_for
 from tests.needs import ROOT, free_port, need, need_program
 
-NODE_FOLDER = Path(__file__).with_name("node_opcua")
+NODE_FOLDER = Path(__file__).parents[1] / "node_opcua"
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +40,10 @@ def secured(keys):
 
 def serving(**table):
     port = free_port()
-    with Line(driver="opcua", listen=f"127.0.0.1:{port}", **table) as line:
-        line.port, line.url = port, f"opc.tcp://127.0.0.1:{port}"
-        asyncio.run(Client(line.url, timeout=120).connect_and_get_server_endpoints())
-        yield line
+    with FakeAlarm(driver="opcua", listen=f"127.0.0.1:{port}", **table) as alarm:
+        alarm.port, alarm.url = port, f"opc.tcp://127.0.0.1:{port}"
+        asyncio.run(Client(alarm.url, timeout=120).connect_and_get_server_endpoints())
+        yield alarm
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +67,10 @@ def node_opcua(home, *arguments):
 
 @pytest.mark.parametrize("server", ["plain", "secure"])
 def test_node_opcua_reads_writes_and_subscribes(server, keys, request, tmp_path):
-    line = request.getfixturevalue(server)
-    line.plc.report(box(1))
-    line.plc.report(box(2))
-    seen = node_opcua(tmp_path, line.url, *([keys / "plc.crt", keys / "plc.key"] if server == "secure" else []))
+    alarm = request.getfixturevalue(server)
+    alarm.plc.report(box(1))
+    alarm.plc.report(box(2))
+    seen = node_opcua(tmp_path, alarm.url, *([keys / "plc.crt", keys / "plc.key"] if server == "secure" else []))
     assert "error" not in seen
     first, second = seen["first"], seen["second"]
     assert first.keys() == {signal.name for signal in SIGNALS}
@@ -79,9 +79,9 @@ def test_node_opcua_reads_writes_and_subscribes(server, keys, request, tmp_path)
     assert (second["box_sequence"], second["box_along_mm"], second["boxes_waiting"]) == (2, 20002, 1)
     assert seen["statuses"] == ["Good"] * 5 + ["BadOutOfRange", "BadTypeMismatch", "BadNotWritable"]
     assert seen["beats"] == sorted(set(seen["beats"]))
-    line.settle()
-    assert (line.acknowledged, line.new_rolls, line.articles) == (1, 0, [12])
-    assert (line.inputs.machine_running, line.inputs.speed_mm_s, line.inputs.boxes_taken) == (True, 16.5, 1)
+    alarm.settle()
+    assert (alarm.acknowledged, alarm.new_rolls, alarm.articles) == (1, 0, [12])
+    assert (alarm.inputs.machine_running, alarm.inputs.speed_mm_s, alarm.inputs.boxes_taken) == (True, 16.5, 1)
 
 
 async def read_version(client):
@@ -89,8 +89,8 @@ async def read_version(client):
         return await client.get_node("ns=2;s=map_version").read_value()
 
 
-async def signed_client(line, keys, name):
-    client = Client(line.url, timeout=30)
+async def signed_client(alarm, keys, name):
+    client = Client(alarm.url, timeout=30)
     await client.set_security_string(f"Aes256Sha256RsaPss,SignAndEncrypt,{keys / name}.crt,{keys / name}.key")
     return client
 
@@ -108,14 +108,14 @@ def der_keys(keys):
 
 
 def test_only_a_trusted_certificate_gets_a_session(secure, der_keys):
-    async def visit():
+    async def connect():
         assert await read_version(await signed_client(secure, der_keys, "plc")) == 1
         with pytest.raises(ua.uaerrors.BadSecurityChecksFailed):
             await read_version(await signed_client(secure, der_keys, "stranger"))
         with pytest.raises(ua.uaerrors.BadSecurityChecksFailed):
             await read_version(Client(secure.url, timeout=30))
 
-    asyncio.run(visit())
+    asyncio.run(connect())
 
 
 def test_a_single_write_is_a_press(plain):
@@ -130,7 +130,7 @@ def test_a_single_write_is_a_press(plain):
 
 
 @pytest.mark.parametrize("data", [b"GET / HTTP/1.1\r\n\r\n", b"HELF\xff\xff\xff\x7f" + bytes(99)], ids=len)
-def test_garbage_and_oversized_messages_are_hung_up_on(plain, data):
+def test_garbage_and_oversized_messages_end_the_connection(plain, data):
     with socket.create_connection(("127.0.0.1", plain.port), timeout=20) as client, suppress(ConnectionResetError):
         client.sendall(data)
         assert client.recv(100) == b""
@@ -138,7 +138,7 @@ def test_garbage_and_oversized_messages_are_hung_up_on(plain, data):
 
 
 def test_idle_connections_push_out_neither_the_plc_nor_a_newcomer(plain):
-    async def visit():
+    async def connect():
         async with Client(plain.url, timeout=30) as plc:
             with ExitStack() as idlers:
                 for _ in range(80):
@@ -146,7 +146,7 @@ def test_idle_connections_push_out_neither_the_plc_nor_a_newcomer(plain):
                 assert await read_version(Client(plain.url, timeout=30)) == 1
                 assert await plc.get_node("ns=2;s=map_version").read_value() == 1
 
-    asyncio.run(visit())
+    asyncio.run(connect())
 
 
 def test_off_loopback_needs_all_the_certificates(keys):

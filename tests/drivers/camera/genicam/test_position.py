@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flawline_drivers.camera.base import Frame, Lost
-from flawline_drivers.camera.genicam.position import Counting, Encoder, frames_between
+from flawline_drivers.camera.genicam.position import EncoderTracker, LineCountTracker, frames_between
 from tests.drivers.camera.helpers import length, numbered, slips
 
 HEIGHT = 8
@@ -46,33 +46,33 @@ def test_frame_ids_wrap(last, following, gige, missing):
 
 @given(st.lists(st.tuples(st.sampled_from([0, 0.1, 0.37, 1, 1.3, -0.5, 3]), st.booleans()), min_size=1, max_size=30))
 def test_counting_gives_each_line_once_and_in_place_at_any_speed(frames):
-    counting, events, place, farthest = Counting(), [], -1.0, -1.0
-    for pace, arrives in frames:
-        counting.pace = pace
-        places = place + pace * np.arange(1, HEIGHT + 1)
+    tracker, events, place, farthest = LineCountTracker(), [], -1.0, -1.0
+    for lines_per_scan, arrives in frames:
+        tracker.lines_per_scan = lines_per_scan
+        places = place + lines_per_scan * np.arange(1, HEIGHT + 1)
         place, farthest = places[-1], max(farthest, *places)
-        events += counting.frame(scan(places)) if arrives else counting.miss(HEIGHT, "lost frame")
+        events += tracker.add_frame(scan(places)) if arrives else tracker.add_lost(HEIGHT, "lost frame")
     assert total(events) == np.floor(farthest + 0.5) + 1
     assert (abs(slips(framed(events)) - 1000) <= 1).all()
 
 
 def test_a_triggered_frame_is_handed_on_untouched():
     pixels = numbered(0, HEIGHT)
-    assert Counting().frame(pixels)[0] is pixels
+    assert LineCountTracker().add_frame(pixels)[0] is pixels
 
 
 def test_a_web_that_outruns_the_camera_is_not_called_seen():
-    assert Counting(pace=2).frame(numbered(0, 1)) == [Lost(2, "lost frame")]
+    assert LineCountTracker(lines_per_scan=2).add_frame(numbered(0, 1)) == [Lost(2, "lost frame")]
 
 
 def through_encoder(frames, lines_counted, slow=False, start=65_000):
     """Frames of (pace, arrives), counted at 10 a line on 16 bits. Gives the events and the farthest place."""
-    encoder, events, place, farthest = Encoder(0.1, 16), [], 0.0, 0.0
-    for pace, arrives in frames:
-        places = place + pace * np.arange(HEIGHT)
-        place, farthest = place + pace * HEIGHT, max(farthest, *places)
+    encoder, events, place, farthest = EncoderTracker(0.1, 16), [], 0.0, 0.0
+    for lines_per_scan, arrives in frames:
+        places = place + lines_per_scan * np.arange(HEIGHT)
+        place, farthest = place + lines_per_scan * HEIGHT, max(farthest, *places)
         counts = [(line, (start + round(places[line] * 10)) % 65_536) for line in range(lines_counted)]
-        events += encoder.frame(scan(places), counts) if arrives else encoder.miss(HEIGHT, "lost frame")
+        events += encoder.add_frame(scan(places), counts) if arrives else encoder.add_lost(HEIGHT, "lost frame")
         events += encoder.release() if slow else []
     return events + encoder.release(), farthest
 
@@ -84,7 +84,11 @@ MOVES = st.lists(st.tuples(st.sampled_from([0, 0.3, 1, 1.2, -1]), st.booleans())
 @given(moves=MOVES, start=st.integers(0, 65_535))
 def test_an_encoder_gives_each_line_once_and_in_place_however_the_web_moves(lines_counted, moves, start):
     if lines_counted == 1:  # the end of a frame is then known only from the next one
-        moves = [step for pace, arrives in moves for step in [(pace, True), (pace, True), (pace, arrives)]]
+        moves = [
+            step
+            for lines_per_scan, arrives in moves
+            for step in [(lines_per_scan, True), (lines_per_scan, True), (lines_per_scan, arrives)]
+        ]
     events, farthest = through_encoder([(1, True), *moves, *[(1, True)] * 150], lines_counted, start=start)
     assert abs(total(events) - farthest - 1) <= 1
     assert (abs(slips(framed(events)) - 1000) <= 1).all()

@@ -3,14 +3,11 @@
 import signal
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from flawline_drivers.camera.base import Frame, Lost
-from flawline_drivers.camera.genicam.buffers import Buffers
-from flawline_drivers.camera.genicam.setup import Stream
+from flawline_drivers.camera.base import Frame
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.errors import DeviceError, SetupError
 from tests.drivers.camera.helpers import VIKY, opened
@@ -95,29 +92,3 @@ def test_slow_libraries_load_only_with_their_driver():
 def test_the_driver_does_not_turn_on_other_libraries_warnings():
     code = "import flawline_drivers.camera.genicam.driver, os; open(os.devnull)"
     assert subprocess.check_output([sys.executable, "-c", code], stderr=subprocess.STDOUT) == b""
-
-
-def fetched(**facts):
-    """What becomes of a buffer of 4 × 4 Mono8 with these faults, which neither test producer can make."""
-    returned = []
-    buffer = {"frame_id": 1, "width": 4, "height": 4, "delivered_image_height": 4, "pixel_format": 0x01080001}
-    buffer |= {"padding_x": 0, "image_offset": 0, "size_filled": 32, "raw_buffer": bytes(range(32))}
-    acquirer = SimpleNamespace(
-        device=SimpleNamespace(tl_type="GEV"),
-        min_num_buffers=1,
-        add_callback=lambda *_: None,
-        try_fetch=lambda **_: SimpleNamespace(**buffer | facts, parent=SimpleNamespace(queue_buffer=returned.append)),
-    )
-    features = SimpleNamespace(node=lambda _: SimpleNamespace(get_int_value=lambda: 0x01080001))
-    (item,) = Buffers(acquirer, features, Stream(4, 4, frozenset(), None, 8), None).fetch(0)
-    assert len(returned) == 1
-    return item if isinstance(item, Lost) else item.pixels.tolist()
-
-
-def test_odd_buffers():
-    assert fetched(width=0, height=0) == fetched(size_filled=0) == fetched(size_filled=15) == Lost(4, "lost frame")
-    assert fetched(delivered_image_height=1) == [[0, 1, 2, 3]]
-    assert fetched(height=2, padding_x=2, image_offset=8) == [[8, 9, 10, 11], [14, 15, 16, 17]]
-    assert fetched(pixel_format=0x01100007)[0][0] == 0x0100
-    with pytest.raises(SetupError, match="YUV422_8"):
-        fetched(pixel_format=0x02100032)

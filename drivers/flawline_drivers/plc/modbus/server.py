@@ -1,7 +1,9 @@
-"""The Modbus TCP server. pymodbus decodes and answers requests; connections are ours, to guard and to tell apart."""
+"""The Modbus TCP server. pymodbus decodes and answers the requests.
+
+We handle the connections ourselves, to restrict who connects and to know which client made each write.
+"""
 
 import asyncio
-import logging
 import socket
 import time
 from collections.abc import Sequence
@@ -15,30 +17,27 @@ from pymodbus.framer.base import FramerSocket
 from pymodbus.pdu import PDUexception
 
 from flawline_drivers.listener import open_listener
+from flawline_drivers.plc.admission import MAX_CONNECTIONS, RefusalLog
 from flawline_drivers.plc.base import Plc
-from flawline_drivers.plc.board import Board
-from flawline_drivers.plc.link import Link
-from flawline_drivers.plc.registers import ADDRESSED, MAP_REGISTERS, from_words, to_bits, to_registers
+from flawline_drivers.plc.modbus.registers import ADDRESSED, MAP_REGISTERS, from_words, to_bits, to_registers
+from flawline_drivers.plc.process_image import ProcessImage
 from flawline_drivers.plc.settings import ModbusSettings
-from flawline_drivers.plc.signals import COMMANDS, Kind
+from flawline_drivers.plc.signals import COMMANDS, PlcType
+from flawline_drivers.plc.threaded import ThreadedPlc
 
-log = logging.getLogger(__name__)
-
-MAX_CONNECTIONS = 32
 MAX_FRAME_BYTES = 254
 BIT_FUNCTIONS = {1, 2, 5, 15}
 FUNCTIONS = BIT_FUNCTIONS | {3, 4, 6, 16, 22, 23}
-REFUSAL_LOG_S = 60.0
 
 _COMMANDS = {address: signal for address, signal in ADDRESSED.items() if signal in COMMANDS}
 
 
-class Connection:
-    """One client's view of the board."""
+class ModbusConnection:
+    """Answers one client's requests from the process image."""
 
-    def __init__(self, board: Board) -> None:
-        self.asked_s = float("-inf")
-        self._board = board
+    def __init__(self, image: ProcessImage) -> None:
+        self.last_request_s = float("-inf")
+        self._image = image
         self._framer = FramerSocket(True, None)
 
     async def answer(self, frame: bytes) -> bytes:
@@ -52,14 +51,14 @@ class Connection:
             request = PDUexception(unit, function, code)
         response = await request.build_response(self._get, self._set)
         if not response.isError():
-            self.asked_s = time.monotonic()
-            self._board.heard(self.asked_s)
+            self.last_request_s = time.monotonic()
+            self._image.note_contact(self.last_request_s)
         return self._framer.intern_encode(response.to_bytes(), int.from_bytes(frame[:2]))
 
     async def _get(self, _unit: int, function: int, address: int, count: int) -> list[int] | list[bool] | ExcCodes:
         if address + count > MAP_REGISTERS:
             return ExcCodes.ILLEGAL_ADDRESS
-        values = self._board.read(time.monotonic())
+        values = self._image.read(time.monotonic())
         return (to_bits(values) if function in BIT_FUNCTIONS else to_registers(values))[address : address + count]
 
     async def _set(self, _unit: int, function: int, address: int, words: Sequence[int]) -> ExcCodes | None:
@@ -67,26 +66,30 @@ class Connection:
         commands = {}
         while words:
             signal = _COMMANDS.get(address)
-            if not signal or len(words) < signal.words or (function in BIT_FUNCTIONS and signal.kind is not Kind.BOOL):
+            if (
+                not signal
+                or len(words) < signal.words
+                or (function in BIT_FUNCTIONS and signal.kind is not PlcType.BOOL)
+            ):
                 return ExcCodes.ILLEGAL_ADDRESS
-            if signal.kind is Kind.BOOL and words[0] > 1:
+            if signal.kind is PlcType.BOOL and words[0] > 1:
                 return ExcCodes.ILLEGAL_VALUE
             commands[signal.name] = from_words(signal, words[: signal.words])
             address, words = address + signal.words, words[signal.words :]
         for name, value in commands.items():
-            self._board.write(name, value, self, time.monotonic())
+            self._image.write(name, value, self, time.monotonic())
         return None
 
 
-class Server:
-    def __init__(self, settings: ModbusSettings, board: Board) -> None:
+class ModbusServer:
+    def __init__(self, settings: ModbusSettings, image: ProcessImage) -> None:
         self._allow = settings.allow
-        self._board = board
-        self._connections: dict[Connection, asyncio.StreamWriter] = {}
-        self._refused_s = float("-inf")
+        self._image = image
+        self._connections: dict[ModbusConnection, asyncio.StreamWriter] = {}
+        self._refusals = RefusalLog()
 
-    async def talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = Connection(self._board)
+    async def handle_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = ModbusConnection(self._image)
         try:
             if self._admit(connection, writer):
                 while frame := await _read_frame(reader):
@@ -97,44 +100,44 @@ class Server:
             pass
         finally:
             self._connections.pop(connection, None)
-            self._board.hang_up(connection)
+            self._image.disconnect(connection)
             writer.close()
 
-    def hang_up(self) -> None:
+    def disconnect_all(self) -> None:
         for writer in self._connections.values():
             writer.transport.abort()
 
-    def _admit(self, connection: Connection, writer: asyncio.StreamWriter) -> bool:
+    def _admit(self, connection: ModbusConnection, writer: asyncio.StreamWriter) -> bool:
         if not (peer := writer.get_extra_info("peername")):
             return False
         if self._allow and not any(ip_address(peer[0]) in network for network in self._allow):
-            if time.monotonic() - self._refused_s > REFUSAL_LOG_S:
-                self._refused_s = time.monotonic()
-                log.warning("Refused a Modbus connection from %s, which is not in plc.allow.", peer[0])
+            self._refusals.warn(f"Refused a Modbus connection from {peer[0]}, which is not in plc.allow.")
             return False
         if len(self._connections) == MAX_CONNECTIONS:
             # Refusing the newcomer would lock out a PLC that comes back to find its own dead connections.
-            quietest = min(self._connections, key=lambda other: other.asked_s)
+            quietest = min(self._connections, key=lambda other: other.last_request_s)
             self._connections.pop(quietest).transport.abort()
         self._connections[connection] = writer
         return True
 
 
 async def _read_frame(reader: asyncio.StreamReader) -> bytes | None:
-    """None for anything but Modbus, after which the stream cannot be trusted."""
+    """Returns None for anything but a Modbus frame, after which the stream cannot be trusted."""
     header = await reader.readexactly(6)
     protocol, length = int.from_bytes(header[2:4]), int.from_bytes(header[4:])
     return header + await reader.readexactly(length) if protocol == 0 and 2 <= length <= MAX_FRAME_BYTES else None
 
 
-async def _serve(settings: ModbusSettings, listener: socket.socket, board: Board, closing: asyncio.Event) -> None:
-    server = Server(settings, board)
-    listening = await asyncio.start_server(server.talk, sock=listener)
+async def _serve(
+    settings: ModbusSettings, listener: socket.socket, image: ProcessImage, closing: asyncio.Event
+) -> None:
+    server = ModbusServer(settings, image)
+    listening = await asyncio.start_server(server.handle_client, sock=listener)
     await closing.wait()
     listening.close()
-    server.hang_up()
-    await asyncio.sleep(0.01)  # Lets each `talk` see its connection end, rather than be cancelled.
+    server.disconnect_all()
+    await asyncio.sleep(0.01)  # Lets each `handle_client` see its connection end, rather than be cancelled.
 
 
-def open_link(settings: ModbusSettings) -> Plc:
-    return Link(partial(_serve, settings, open_listener(settings.listen)))
+def open_modbus_server(settings: ModbusSettings) -> Plc:
+    return ThreadedPlc(partial(_serve, settings, open_listener(settings.listen)))

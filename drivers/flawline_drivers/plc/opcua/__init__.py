@@ -1,0 +1,1 @@
+"""The `opcua` driver: an OPC UA server."""
