@@ -19,7 +19,7 @@ def main() -> None:
     from flawline_drivers.camera.simulated.web import SimulatedWeb
     from flawline_models.classifiers.contrast import lightness
     from flawline_models.classifiers.dictionary.coding import sparse_codes
-    from flawline_models.classifiers.dictionary.learning import unit
+    from flawline_models.classifiers.dictionary.learning import normalise_rows
     from flawline_models.classifiers.dictionary.patches import PATCH_PX, SPARSITY
     from flawline_models.classifiers.gabor import DIRECTIONS, SIGMA_PER_WAVELENGTH, gabor_responses, reach_px
     from flawline_models.classifiers.gabor_features import PAPER_WAVELENGTHS_PX
@@ -69,7 +69,7 @@ def main() -> None:
             )
 
     windows = np.lib.stride_tricks.sliding_window_view(lightness(leather), (PATCH_PX, PATCH_PX))
-    patches = unit(windows[::12, ::12].reshape(-1, PATCH_PX**2))
+    patches = normalise_rows(windows[::12, ::12].reshape(-1, PATCH_PX**2))
     for count in (64, 1000):
         atoms, rows = patches[-100:], patches[:count]
         compare(

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from flawline_models.classifiers.crops import Crops, CropSettings, cut_crops
+from flawline_models.classifiers.crops import Crops, cut_crops
+from flawline_models.classifiers.settings import CropSettings
 from flawline_models.examples import Example
 from flawline_models.loading import build_model
 from flawline_models.method import FitResult, Progress, Scale, method_module, no_progress, parse_settings

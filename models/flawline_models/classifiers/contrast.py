@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline_models.core.arrays import Floats
+from flawline_models.core.planes import shrink
 from flawline_models.core.strips import Pixels
 from flawline_models.images import to_grey
 
@@ -37,7 +38,7 @@ def grain(light: Floats) -> Floats:
     return strength
 
 
-def levels(squares: Pixels) -> Floats:
+def log_brightness(squares: Pixels) -> Floats:
     """The log of each level, against mid-grey. Unlike the rest, this changes with the light."""
     return _from_steps(_log(to_grey(squares)) - _LOGS_8_BIT[124])
 
@@ -60,12 +61,6 @@ def tint_features(crop: Pixels) -> Floats:
     peaks = np.concatenate([planes.max((1, 2)), -planes.min((1, 2))])
     features: Floats = np.log(np.maximum(peaks / np.float32(0.04), 1))
     return features
-
-
-def shrink(plane: NDArray[Any], factor: int) -> Any:
-    """The mean of each whole square."""
-    rows, columns = len(plane) // factor, plane.shape[1] // factor
-    return cv2.resize(plane[: rows * factor, : columns * factor], (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def _log(pixels: Pixels) -> Any:

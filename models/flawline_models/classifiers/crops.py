@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from flawline_models.classifiers.saliency import Oddness, Place, crop_within, is_crop
+from flawline_models.classifiers.saliency import Place, SaliencyMap, crop_within, is_crop
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD, Classifier
-from flawline_models.core.strips import MAX_CONTEXT_LINES, Pixels
-from flawline_models.examples import MIN_SIDE_PX, Example, check_example, class_names
-from flawline_models.method import MethodSettings, Progress
+from flawline_models.core.strips import Pixels
+from flawline_models.examples import Example, check_example, class_names
+from flawline_models.method import Progress
 
 Indices = NDArray[np.intp]
-Form = Literal["default", "paper"]
 
 FOLDS = 5
 USUAL_CROP_PX = 96
@@ -25,14 +23,9 @@ _RUNS_PER_FOLD = 3
 _MOST_GOOD_PROFILES = 2000
 
 
-class CropSettings(MethodSettings):
-    form: Form = "default"
-    crop_px: int | None = Field(None, ge=MIN_SIDE_PX, le=MAX_CONTEXT_LINES, multiple_of=16, validate_default=True)
-    """The side of a crop. Left out, it is 96, or less where the pictures are smaller."""
-    seed: int = Field(0, ge=0)
+class CropLocation(NamedTuple):
+    """The index of a crop's picture, the crop's centre in it, and the index of its class."""
 
-
-class Cut(NamedTuple):
     picture: int
     place: Place
     label: int
@@ -44,18 +37,18 @@ class Crops:
     classes: list[str]
     """GOOD is class 0."""
     side_px: int
-    cuts: list[Cut]
+    locations: list[CropLocation]
 
     def __len__(self) -> int:
-        return len(self.cuts)
+        return len(self.locations)
 
     def __getitem__(self, index: SupportsIndex) -> Pixels:
-        cut = self.cuts[index]
-        return crop_within(self.examples[cut.picture].pixels, cut.place, self.side_px)
+        location = self.locations[index]
+        return crop_within(self.examples[location.picture].pixels, location.place, self.side_px)
 
     @property
     def labels(self) -> Indices:
-        return np.array([cut.label for cut in self.cuts])
+        return np.array([location.label for location in self.locations])
 
     @property
     def picture_folds(self) -> Indices:
@@ -68,23 +61,25 @@ class Crops:
 
     @property
     def folds(self) -> Indices:
-        return self.picture_folds[[cut.picture for cut in self.cuts]]
+        return self.picture_folds[[location.picture for location in self.locations]]
 
     def at_most(self, count: int, random: np.random.Generator) -> "Crops":
         """Thinned by taking from the largest classes first."""
         labels, turns = self.labels, np.zeros(len(self))
         for label in range(len(self.classes)):
             turns[labels == label] = random.permutation(np.count_nonzero(labels == label))
-        return replace(self, cuts=[self.cuts[index] for index in np.sort(np.argsort(turns, kind="stable")[:count])])
+        return replace(
+            self, locations=[self.locations[index] for index in np.sort(np.argsort(turns, kind="stable")[:count])]
+        )
 
-    def measured(self, measure: Callable[[Pixels], NDArray[Any]], progress: Progress) -> Floats:
+    def features(self, measure: Callable[[Pixels], NDArray[Any]], progress: Progress) -> Floats:
         rows = []
         for index in range(len(self)):
             rows.append(measure(self[index]))
             progress("Measuring", len(rows) / len(self))
         return np.array(rows, np.float32)
 
-    def surest(self, classifier: Classifier) -> Pixels:
+    def reference_sample(self, classifier: Classifier) -> Pixels:
         """A reference sample whose label another processor's rounding will not change."""
         some = [self[index] for index in np.linspace(0, len(self) - 1, 16, dtype=int)]
         return max(some, key=lambda crop: classifier.classify(crop).confidence)
@@ -110,25 +105,30 @@ def cut_crops(examples: Sequence[Example], side_px: int | None, progress: Progre
     for example in examples:
         check_example(example)
     side_px = side_px or _usual_side(examples)
-    cuts, good_profiles = [], []
+    locations, good_profiles = [], []
     # Good pictures go first: they show what stands out in this material and yet is no defect.
     order = sorted(range(len(examples)), key=lambda index: examples[index].label != GOOD)
     for done, index in enumerate(order, 1):
         example, label = examples[index], classes.index(examples[index].label)
         if is_crop(example.pixels, side_px):
-            cuts.append(Cut(index, (0, 0), label))
+            locations.append(CropLocation(index, (0, 0), label))
         else:
-            oddness = Oddness(example.pixels)
-            places = oddness.places(side_px // 3)
+            saliency = SaliencyMap(example.pixels)
+            places = saliency.places(side_px // 3)
             if not label:
-                good_profiles += [oddness.profile(place) for place in places]
-                cuts += [Cut(index, place, 0) for place in places]
+                good_profiles += [saliency.profile(place) for place in places]
+                locations += [CropLocation(index, place, 0) for place in places]
             elif example.mask is not None and example.marked:
-                cuts += [Cut(index, at, label * bad) for at, bad in _by_mask(example.mask, oddness, places, side_px)]
+                locations += [
+                    CropLocation(index, at, label * bad)
+                    for at, bad in _by_mask(example.mask, saliency, places, side_px)
+                ]
             else:
-                cuts += [Cut(index, at, label) for at in _least_usual(oddness, places, good_profiles, side_px)]
+                locations += [
+                    CropLocation(index, at, label) for at in _most_novel(saliency, places, good_profiles, side_px)
+                ]
         progress("Cutting crops", done / len(order))
-    return Crops(examples, classes, side_px, cuts)
+    return Crops(examples, classes, side_px, locations)
 
 
 def _usual_side(examples: Sequence[Example]) -> int:
@@ -136,11 +136,13 @@ def _usual_side(examples: Sequence[Example]) -> int:
     return min(USUAL_CROP_PX, int(shorter) // 16 * 16)
 
 
-def _by_mask(mask: NDArray[Any], oddness: Oddness, places: list[Place], side_px: int) -> Iterator[tuple[Place, bool]]:
-    """Places, each with whether it is the defect. A crop that only grazes the defect is neither, and is left out."""
+def _by_mask(
+    mask: NDArray[Any], saliency: SaliencyMap, places: list[Place], side_px: int
+) -> Iterator[tuple[Place, bool]]:
+    """Places, each with whether it shows the defect. A crop that barely touches the defect is left out."""
     flags: Any = (mask != 0).view(np.uint8)
     row, column = divmod(int(flags.argmax()), flags.shape[1])
-    peaks = oddness.places(side_px // 6, cv2.dilate(flags, np.ones((9, 9), np.uint8))) or [(column, row)]
+    peaks = saliency.places(side_px // 6, cv2.dilate(flags, np.ones((9, 9), np.uint8))) or [(column, row)]
     held = {
         at: np.count_nonzero(crop_within(flags, at, side_px)) for at in (*peaks, *_around(peaks[0], side_px), *places)
     }
@@ -152,11 +154,13 @@ def _by_mask(mask: NDArray[Any], oddness: Oddness, places: list[Place], side_px:
             yield place, False
 
 
-def _least_usual(oddness: Oddness, places: list[Place], good_profiles: list[Floats], side_px: int) -> list[Place]:
-    """With no mask, the defect is taken to be what outdoes the good pictures' places most."""
-    good = np.array(good_profiles[:: len(good_profiles) // _MOST_GOOD_PROFILES + 1] or [0 * oddness.profile(places[0])])
-    odd = max(places, key=lambda at: np.square(np.maximum(oddness.profile(at) - good, 0)).sum(1).min())
-    return [odd, *_around(odd, side_px)]
+def _most_novel(saliency: SaliencyMap, places: list[Place], good_profiles: list[Floats], side_px: int) -> list[Place]:
+    """With no mask, the defect is taken to be the place whose saliency most exceeds that of any good place."""
+    good = np.array(
+        good_profiles[:: len(good_profiles) // _MOST_GOOD_PROFILES + 1] or [0 * saliency.profile(places[0])]
+    )
+    novel = max(places, key=lambda at: np.square(np.maximum(saliency.profile(at) - good, 0)).sum(1).min())
+    return [novel, *_around(novel, side_px)]
 
 
 def _around(place: Place, side_px: int) -> list[Place]:

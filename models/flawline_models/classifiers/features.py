@@ -54,7 +54,7 @@ def class_weights(labels: Indices) -> Floats:
 
 
 def relevance(rows: Floats, labels: Indices) -> Floats:
-    """A factor for each scaled feature, larger where it separates classes, so that a few telling ones are not drowned.
+    """A factor for each scaled feature, larger where it separates classes, so that the few useful ones count most.
 
     The mean of their squares is 1.
     """
@@ -64,8 +64,8 @@ def relevance(rows: Floats, labels: Indices) -> Floats:
     return factors
 
 
-def balanced_accuracy(labels: NDArray[Any], guesses: NDArray[Any]) -> float:
-    return float(np.mean([np.mean(guesses[labels == label] == label) for label in np.unique(labels)]))
+def balanced_accuracy(labels: NDArray[Any], predictions: NDArray[Any]) -> float:
+    return float(np.mean([np.mean(predictions[labels == label] == label) for label in np.unique(labels)]))
 
 
 def whitening(deviations: Floats, weights: Floats, floor: float) -> Floats:

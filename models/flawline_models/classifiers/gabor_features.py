@@ -1,13 +1,15 @@
 """A crop as a row of statistics of its Gabor responses."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import lightness, shrink, tint_features
+from flawline_models.classifiers.contrast import lightness, tint_features
 from flawline_models.classifiers.gabor import DIRECTIONS, gabor_responses
 from flawline_models.core.arrays import Floats
+from flawline_models.core.planes import shrink
 from flawline_models.core.strips import Pixels
 
 PAPER_WAVELENGTHS_PX = (4, 4 * 2**0.5, 8, 8 * 2**0.5, 16)
@@ -57,6 +59,9 @@ def describe(crop: Pixels) -> NDArray[Any]:
         _log(small[:, 0].max(1)) - _log(small[:, DIRECTIONS // 2].max(1)),
     ]
     return np.concatenate([*figures, tint_features(crop)])
+
+
+DESCRIPTIONS: dict[str, Callable[[Pixels], NDArray[Any]]] = {"default": describe, "paper": describe_as_paper}
 
 
 def magnitudes(responses: Floats) -> Floats:

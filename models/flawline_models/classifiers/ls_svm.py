@@ -10,7 +10,7 @@ from flawline_models.core.arrays import Floats
 
 
 @dataclass(frozen=True, slots=True)
-class Machine:
+class LeastSquaresSvm:
     """One column of `weights` for each output; its last row is the bias."""
 
     centres: Floats
@@ -20,7 +20,7 @@ class Machine:
     """A factor for each feature. With all of them the root of g, the kernel is exp(-g ‖x - y‖²)."""
 
     @classmethod
-    def read(cls, arrays: Mapping[str, Floats]) -> "Machine":
+    def read(cls, arrays: Mapping[str, Floats]) -> "LeastSquaresSvm":
         return cls(arrays["centres"], arrays["weights"], arrays["kernel_gains"])
 
     @property

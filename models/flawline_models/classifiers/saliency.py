@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.classifiers.contrast import TINT_PX, grain, lightness, shrink, tints
+from flawline_models.classifiers.contrast import TINT_PX, grain, lightness, tints
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import cut_crop
+from flawline_models.core.planes import shrink
 from flawline_models.core.strips import Pixels
 
 Place = tuple[int, int]
@@ -34,30 +35,32 @@ _SPOTS = [_kernel(0.7, 0)]
 _LINES = [_kernel(4, turn * np.pi / 8) for turn in range(8)]
 
 
-class _Look(NamedTuple):
+class _FilterResponse(NamedTuple):
     """One filter's response in each cell, in units of its spread over the picture."""
 
     strength: Floats
     cell_px: int
 
 
-class Oddness:
+class SaliencyMap:
     """How much each place in a picture stands out: as a spot or a line of any size, in lightness, grain or colour."""
 
     def __init__(self, pixels: Pixels) -> None:
         self._shape = pixels.shape[:2]
-        self._looks = list(_looks(pixels))
+        self._responses = list(_filter_responses(pixels))
 
     def places(self, apart_px: int, within: NDArray[Any] | None = None) -> list[Place]:
         """Each filter's strongest place in turn, so that bright dust does not crowd out a faint crease."""
         count = np.clip(self._shape[0] * self._shape[1] // _PIXELS_PER_PLACE, _FEWEST_PLACES, _MOST_PLACES)
-        left = [_Look(strength.copy(), cell_px) for strength, cell_px in self._looks]
+        remaining = [_FilterResponse(strength.copy(), cell_px) for strength, cell_px in self._responses]
         if within is not None:
-            for strength, cell_px in left:
+            for strength, cell_px in remaining:
                 strength[shrink((within != 0).astype(np.float32), cell_px) == 0] = -1
         places: list[Place] = []
-        while left := sorted((look for look in left if look.strength.max() >= 0), key=lambda k: -k.strength.max()):
-            for strength, cell_px in left:
+        while remaining := sorted(
+            (response for response in remaining if response.strength.max() >= 0), key=lambda r: -r.strength.max()
+        ):
+            for strength, cell_px in remaining:
                 row, column = divmod(int(strength.argmax()), strength.shape[1])
                 if strength[row, column] < 0:
                     continue
@@ -65,13 +68,13 @@ class Oddness:
                 places.append((x, y))
                 if len(places) == count:
                     return places
-                for look in left:
-                    look.strength[_square(x, y, apart_px, look.cell_px)] = -1
+                for response in remaining:
+                    response.strength[_square(x, y, apart_px, response.cell_px)] = -1
         return places
 
     def profile(self, place: Place) -> Floats:
         """The log strength of each filter near a place."""
-        near = [strength[_square(*place, 2 * cell_px, cell_px)].max(initial=0) for strength, cell_px in self._looks]
+        near = [strength[_square(*place, 2 * cell_px, cell_px)].max(initial=0) for strength, cell_px in self._responses]
         return np.log1p(np.array(near, np.float32))
 
 
@@ -96,8 +99,8 @@ def crop_within(pixels: NDArray[Any], place: Place, side_px: int) -> Pixels:
 
 
 def find_crops(pixels: Pixels, side_px: int) -> list[Pixels]:
-    """The oddest first."""
-    places = [(0, 0)] if is_crop(pixels, side_px) else Oddness(pixels).places(side_px // 3)
+    """The crops at a picture's most salient places, in order of saliency."""
+    places = [(0, 0)] if is_crop(pixels, side_px) else SaliencyMap(pixels).places(side_px // 3)
     return [crop_within(pixels, place, side_px) for place in places]
 
 
@@ -106,16 +109,18 @@ def _square(x: int, y: int, reach_px: int, cell_px: int) -> tuple[slice, slice]:
     return rows, columns
 
 
-def _looks(pixels: Pixels) -> Iterator[_Look]:
+def _filter_responses(pixels: Pixels) -> Iterator[_FilterResponse]:
     light = lightness(pixels)
     filters = (light, _SPOTS, (2, 8)), (light, _LINES, (2, 4, 8, 16)), (grain(light), _LINES, (4, 8))
     for plane, kernels, sizes in filters:
         for cell_px in sizes:
-            yield _Look(_standing_out(shrink(plane, cell_px), kernels, _NOISE), cell_px)
-    yield _Look(np.maximum(*(_standing_out(plane, _SPOTS, _TINT_NOISE) for plane in tints(pixels))), TINT_PX)
+            yield _FilterResponse(_normalised_response(shrink(plane, cell_px), kernels, _NOISE), cell_px)
+    yield _FilterResponse(
+        np.maximum(*(_normalised_response(plane, _SPOTS, _TINT_NOISE) for plane in tints(pixels))), TINT_PX
+    )
 
 
-def _standing_out(plane: Floats, kernels: list[Floats], noise: float) -> Floats:
+def _normalised_response(plane: Floats, kernels: list[Floats], noise: float) -> Floats:
     strongest = np.zeros_like(plane)
     for kernel in kernels:
         response = np.abs(cv2.filter2D(plane, -1, kernel, borderType=cv2.BORDER_CONSTANT))

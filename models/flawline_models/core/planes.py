@@ -1,12 +1,15 @@
 """Steps on planes of cells that give the same values wherever a strip was cut, as running sums would not."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from flawline_models.core.arrays import Floats, to_level
 from flawline_models.core.strips import Pixels
+
+ValueT = TypeVar("ValueT", bound=np.generic)
 
 _FAR = np.float32(1e30)
 
@@ -19,15 +22,17 @@ def levels(pixels: Pixels, step_px: tuple[int, int]) -> Floats:
     return np.multiply(whole, np.float32(to_level(pixels)), dtype=np.float32)
 
 
-def shrink(plane: Any, rows: int, columns: int | None = None) -> Floats:
-    """The mean of each block of cells. The sides are powers of two, and the plane holds whole blocks."""
+def shrink(plane: NDArray[ValueT], rows: int, columns: int | None = None) -> NDArray[ValueT]:
+    """The mean of each whole block of cells, in the plane's own type. A block's sides are powers of two."""
     columns = columns or rows
-    while min(rows, columns) > 1:  # OpenCV halves much faster than it takes any other mean.
-        plane = cv2.resize(plane, (plane.shape[1] // 2, len(plane) // 2), interpolation=cv2.INTER_AREA)
+    means: Any = plane[: len(plane) // rows * rows, : plane.shape[1] // columns * columns]
+    # OpenCV halves much faster than it takes any other mean, but whole numbers would be rounded at each halving.
+    while min(rows, columns) > 1 and means.dtype.kind == "f":
+        means = cv2.resize(means, (means.shape[1] // 2, len(means) // 2), interpolation=cv2.INTER_AREA)
         rows, columns = rows // 2, columns // 2
     if rows * columns > 1:
-        plane = cv2.resize(plane, (plane.shape[1] // columns, len(plane) // rows), interpolation=cv2.INTER_AREA)
-    return plane  # type: ignore[no-any-return]
+        means = cv2.resize(means, (means.shape[1] // columns, len(means) // rows), interpolation=cv2.INTER_AREA)
+    return means  # type: ignore[no-any-return]
 
 
 def enlarge(plane: Floats, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Floats:

@@ -19,15 +19,12 @@ class JaxOperations:
 
     def conv(self, name: str, source: Any, *, padded: bool = True) -> Any:
         """This is one matrix product, which XLA differentiates far faster than a convolution on a CPU."""
-        layer, kernel = self._layers[name], self._weights[name]
-        if not padded:
-            patches = source.reshape(len(source), 1, 1, -1)
-        elif layer.blockwise:
-            patches, kernel = _patches_by_block(source, layer), _kernel_by_block(kernel, layer)
-        else:
-            patches = _patches_by_row(source, layer)
-        product = patches.reshape(-1, patches.shape[3]) @ kernel.reshape(-1, layer.outputs)
-        return product.reshape(*patches.shape[:3], layer.outputs) + self._weights[f"{name}.bias"]
+        layer, kernel, bias = self._layers[name], self._weights[name], self._weights[f"{name}.bias"]
+        if padded and layer.blockwise:
+            patches = _patches_by_block(source, layer)
+            return _product(patches, _kernel_by_block(kernel, layer)).reshape(*patches.shape[:3], -1) + bias
+        patches = _patches_by_row(source, layer) if padded else source.reshape(len(source), 1, 1, -1)
+        return (_product(patches, kernel) + bias).reshape(*patches.shape[:3], -1)
 
     def batch_norm(self, name: str, source: Any) -> Any:
         mean, variance = source.mean((0, 1, 2)), source.var((0, 1, 2))
@@ -62,6 +59,11 @@ class JaxOperations:
 
     def global_pool(self, source: Any) -> Any:
         return jnp.concatenate([source.max((1, 2), keepdims=True), source.mean((1, 2), keepdims=True)], 3)
+
+
+def _product(patches: Any, kernel: Any) -> Any:
+    """A row of outputs for each patch."""
+    return patches.reshape(-1, patches.shape[3]) @ kernel.reshape(patches.shape[3], -1)
 
 
 def _patches_by_row(source: Any, layer: Convolution) -> Any:

@@ -9,6 +9,8 @@ from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
 from flawline_models.examples import Example
 from flawline_models.images import write_image
+from flawline_models.loading import load_classifier
+from flawline_models.naming import classify_picture
 from flawline_models.training import train
 
 METHODS = ("glcm-svm", "cnn", "gabor-lle", "dictionary")
@@ -60,6 +62,18 @@ def _trained(method, form):
     # The cnn sets its threshold on a fifth of the good pictures, so it is given more.
     more = examples(5, 2, ("good",), (256, 256)) if method == "cnn" else []
     return train([*more, *examples(8, 1)], method, settings={"form": form, "crop_px": 64, **steps})
+
+
+def labels(classifier, found):
+    return np.array([classify_picture(classifier, example.pixels).label for example in found])
+
+
+def accuracy(trained, found):
+    return np.mean(labels(load_classifier(trained), found) == [example.label for example in found])
+
+
+def normal(random, *shape):
+    return random.standard_normal(shape, np.float32)
 
 
 def write_classes(folder, found, masks=None):

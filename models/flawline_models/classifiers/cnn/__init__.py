@@ -1,32 +1,16 @@
 """A convolutional network that finds defects and names them, trained on labelled pictures. See docs/methods.md."""
 
-from pydantic import Field, ValidationInfo, field_validator
-
-from flawline_models.calibration.budget import Budget
 from flawline_models.classifiers.cnn.classifier import CnnClassifier
 from flawline_models.classifiers.cnn.detector import CnnDetector
-from flawline_models.classifiers.crops import Crops, CropSettings
+from flawline_models.classifiers.cnn.settings import CnnSettings
+from flawline_models.classifiers.crops import Crops
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
 
-_PAPER_CROP_PX = 64
+Settings = CnnSettings
 
 
-class Settings(CropSettings):
-    steps: int | None = Field(None, ge=1, le=1_000_000)
-    """Left out, as many as take a few minutes."""
-    false_alarms_per_100_m2: Budget = 10.0
-
-    @field_validator("crop_px")
-    @classmethod
-    def _patch_of_the_paper(cls, side_px: int | None, others: ValidationInfo) -> int | None:
-        if others.data.get("form") != "paper":
-            return side_px
-        if side_px not in (None, _PAPER_CROP_PX):
-            raise ValueError(f"the paper's form has patches of {_PAPER_CROP_PX} px")
-        return _PAPER_CROP_PX
-
-
-def train(crops: Crops, settings: Settings, scale: Scale, progress: Progress) -> FitResult:
+def train(crops: Crops, settings: CnnSettings, scale: Scale, progress: Progress) -> FitResult:
+    # Training imports JAX, which the line's processes do not need.
     from flawline_models.classifiers.cnn.training import train_network
 
     return train_network(crops, settings, scale, progress)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from flawline_models.classifiers.cnn.network import class_logits, inputs
+from flawline_models.classifiers.cnn.inputs import inputs
+from flawline_models.classifiers.cnn.network import class_logits
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classification
 from flawline_models.core.onnx_session import open_session
@@ -19,14 +20,14 @@ class CnnClassifier:
         self._classes, self._session = data.values["classes"], open_session(data.graphs["classifier"], provider)
 
     def classify(self, crop: Pixels) -> Classification:
-        """By the mean of the verdicts on the crop laid down in all eight ways."""
-        detail, tone = (_eight_ways(planes) for planes in inputs(crop))
-        (verdicts,) = self._session.run(None, {"detail": detail, "tone": tone})
-        logits = class_logits(verdicts[..., 0, 0], _UPRIGHT).mean(0)
+        """Averages the logits over the crop's eight flips and quarter turns."""
+        detail, tone = (_eight_orientations(planes) for planes in inputs(crop))
+        (outputs,) = self._session.run(None, {"detail": detail, "tone": tone})
+        logits = class_logits(outputs[..., 0, 0], _UPRIGHT).mean(0)
         return Classification(self._classes[logits.argmax()], float(1 / np.exp(logits - logits.max()).sum()))
 
 
-def _eight_ways(planes: Floats) -> Floats:
+def _eight_orientations(planes: Floats) -> Floats:
     """Flipped in four ways, and then the same with the axes swapped."""
     flipped = np.array([planes, planes[:, ::-1], planes[:, :, ::-1], planes[:, ::-1, ::-1]])
     return np.concatenate([flipped, flipped.swapaxes(2, 3)])

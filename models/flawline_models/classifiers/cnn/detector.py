@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from flawline_models.classifiers.cnn.network import BLOCK_PX, CELL_PX, HALO_PX, class_logits, inputs
+from flawline_models.classifiers.cnn.inputs import inputs
+from flawline_models.classifiers.cnn.network import BLOCK_PX, CELL_PX, HALO_PX, class_logits
 from flawline_models.classifiers.contrast import REACH_PX, TINT_PX
 from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import Verdict

@@ -1,17 +1,17 @@
 """Training the network, and setting its threshold as a detector."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from flawline_models.calibration.peaks import tile_peaks
 from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.classifiers.cnn import network
-from flawline_models.classifiers.cnn.batches import Batches
+from flawline_models.classifiers.cnn.batches import BatchSampler
 from flawline_models.classifiers.cnn.detector import CnnDetector
 from flawline_models.classifiers.cnn.export import to_onnx
 from flawline_models.classifiers.cnn.fitting import fit
+from flawline_models.classifiers.cnn.settings import CnnSettings
 from flawline_models.classifiers.crops import Crops
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD
@@ -19,24 +19,21 @@ from flawline_models.errors import InputError
 from flawline_models.material.mask import learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
 
-if TYPE_CHECKING:
-    from flawline_models.classifiers.cnn import Settings
-
 _STEPS_AT_64_PX = {"default": 6000, "paper": 2000}
 """Either takes two or three minutes of one core."""
 
 
-def train_network(crops: Crops, settings: "Settings", scale: Scale, progress: Progress) -> FitResult:
+def train_network(crops: Crops, settings: CnnSettings, scale: Scale, progress: Progress) -> FitResult:
     form, random = settings.form, np.random.default_rng(settings.seed)
     good = np.array([example.label == GOOD for example in crops.examples])
     material = learn_material([crops.examples[index].pixels for index in np.flatnonzero(good).tolist()])
     held_out = good & (crops.picture_folds == 0)
-    crops = replace(crops, cuts=[cut for cut in crops.cuts if not held_out[cut.picture]])
+    crops = replace(crops, locations=[location for location in crops.locations if not held_out[location.picture]])
 
     layers = network.layers(form, len(crops.classes), crops.side_px)
     affordable = round(_STEPS_AT_64_PX[form] * min(1, 64 / crops.side_px) ** 2)
     steps = settings.steps or min(affordable, 500 + 4 * len(crops))
-    batches = Batches(crops, random, swap_colours=form == "paper")
+    batches = BatchSampler(crops, random, swap_colours=form == "paper")
     weights = fit(form, layers, batches, steps, random, lambda done: progress("Training", done))
     graphs = {
         "classifier": to_onnx(form, layers, weights, network.crop_head),

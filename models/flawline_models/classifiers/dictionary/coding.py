@@ -7,7 +7,7 @@ from flawline_models.core.arrays import Floats
 
 
 def sparse_codes(atoms: Floats, rows: Floats, sparsity: int) -> Floats:
-    """For each row, the weights of at most `sparsity` of the atoms, chosen greedily, that rebuild it best."""
+    """For each row, the weights of at most `sparsity` of the atoms, chosen greedily, that reconstruct it best."""
     return _pursue(atoms @ atoms.T, rows @ atoms.T, min(sparsity, len(atoms)))
 
 
@@ -32,13 +32,13 @@ def _pursue(gram: Floats, products: Floats, sparsity: int) -> Floats:
                 overlap = basis[old, best]
                 for atom in range(atoms):
                     new[atom] -= overlap * basis[old, atom]
-            # Nothing is left to rebuild, or the best atom adds nothing to those already chosen.
+            # Nothing is left to reconstruct, or the best atom adds nothing to those already chosen.
             if most < 1e-7 or new[best] <= 1e-5 * gram[best, best]:
                 break
-            shrink = np.float32(1) / np.sqrt(new[best])
-            chosen[count], along[count] = best, left[best] * shrink
+            inverse_norm = np.float32(1) / np.sqrt(new[best])
+            chosen[count], along[count] = best, left[best] * inverse_norm
             for atom in range(atoms):
-                new[atom] *= shrink
+                new[atom] *= inverse_norm
                 left[atom] -= along[count] * new[atom]
             count += 1
         for step in range(count - 1, -1, -1):

@@ -1,4 +1,4 @@
-"""Learning a dictionary that rebuilds its own class well and the others badly."""
+"""Learning a dictionary that reconstructs its own class well and the others badly."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,7 @@ Coder = Callable[[Floats, Floats], Floats]
 """Takes atoms and rows, and gives a code for each row."""
 
 RHO = 0.001
+"""The weight of the other classes' error, beside that of the dictionary's own class."""
 
 
 def pulled_codes(atoms: Floats, rows: Floats, ridge: float, pull: float) -> Floats:
@@ -27,13 +28,13 @@ def learn_atoms(
     own: Floats, others: Floats, count: int, coder: Coder, rounds: int, random: np.random.Generator
 ) -> Floats:
     """At most `count` atoms of unit length, as rows."""
-    atoms = unit(own[random.permutation(len(own))[:count]])
+    atoms = normalise_rows(own[random.permutation(len(own))[:count]])
     for _ in range(rounds):
-        codes, rival = coder(atoms, own), coder(atoms, others)
-        f: Any = codes.T @ codes / len(own) - RHO * rival.T @ rival / len(others)
-        g: Any = codes.T @ own / len(own) - RHO * rival.T @ others / len(others)
+        codes, other_codes = coder(atoms, own), coder(atoms, others)
+        f: Any = codes.T @ codes / len(own) - RHO * other_codes.T @ other_codes / len(others)
+        g: Any = codes.T @ own / len(own) - RHO * other_codes.T @ others / len(others)
         update_atoms(atoms, f, g)
-    return unit(atoms)
+    return normalise_rows(atoms)
 
 
 def update_atoms(atoms: Floats, f: Floats, g: Floats) -> None:
@@ -44,6 +45,6 @@ def update_atoms(atoms: Floats, f: Floats, g: Floats) -> None:
         atoms[index] = atom / max(np.linalg.norm(atom), 1)
 
 
-def unit(rows: Floats) -> Floats:
+def normalise_rows(rows: Floats) -> Floats:
     scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-9))
     return scaled

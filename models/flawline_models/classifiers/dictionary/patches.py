@@ -1,4 +1,4 @@
-"""The paper's classifier: a crop's patches of pixels vote for the dictionary that rebuilds them best."""
+"""The paper's classifier: a crop's patches of pixels vote for the dictionary that reconstructs them best."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from flawline_models.classifiers.crops import Crops
 from flawline_models.classifiers.dictionary.coding import sparse_codes
-from flawline_models.classifiers.dictionary.learning import unit
+from flawline_models.classifiers.dictionary.learning import normalise_rows
 from flawline_models.classifiers.features import balanced_accuracy
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classification
@@ -23,7 +23,7 @@ _PER_SIDE = 8
 _MOST_CROPS = 3000
 
 
-class PatchVoter:
+class PatchVoteClassifier:
     def __init__(self, data: ModelData) -> None:
         self.crop_px: int = data.values["crop_px"]
         self._classes, self._threshold = data.values["classes"], data.values["threshold"]
@@ -70,4 +70,4 @@ def _windows(crop: Pixels) -> Pixels:
 
 def _as_rows(patches: Pixels) -> Floats:
     rows = patches.reshape(-1, PATCH_PX**2).astype(np.float32)
-    return unit(rows - rows.mean(1, keepdims=True))
+    return normalise_rows(rows - rows.mean(1, keepdims=True))

@@ -14,8 +14,8 @@ def nearest(squares: Floats, count: int) -> Indices:
     return np.argpartition(squares, count - 1, axis=1)[:, :count]
 
 
-def rebuilding_weights(rows: Floats, neighbours: Floats, ridge: float) -> Floats:
-    """For each row, the weights with a sum of 1 that best rebuild it from its (count, features) neighbours."""
+def reconstruction_weights(rows: Floats, neighbours: Floats, ridge: float) -> Floats:
+    """For each row, the weights with a sum of 1 that best reconstruct it from its (count, features) neighbours."""
     offsets = (neighbours - rows[:, None]).astype(np.float64)
     grams = offsets @ offsets.transpose(0, 2, 1)
     grams += (ridge * np.trace(grams, axis1=1, axis2=2) + 1e-12)[:, None, None] * np.eye(grams.shape[1])
@@ -44,7 +44,7 @@ class Embedding:
         distances += np.float32(alpha * distances.max()) * (labels[:, None] != labels)
         np.fill_diagonal(distances, np.inf)
         near = nearest(distances, min(neighbours, count - 1))
-        weights = rebuilding_weights(rows, rows[near], ridge).astype(np.float64)
+        weights = reconstruction_weights(rows, rows[near], ridge).astype(np.float64)
         starts = np.arange(count + 1) * near.shape[1]
         errors = eye_array(count) - csr_array((weights.ravel(), near.ravel(), starts), (count, count))
         # The added constant lifts the useless constant solution, which need not come first once classes fall apart.
@@ -52,11 +52,11 @@ class Embedding:
         points = eigh(costs, subset_by_index=(0, min(dimensions, count - 1) - 1), overwrite_a=True)[1]
         return cls(rows, (points * np.sqrt(count)).astype(np.float32), neighbours, ridge)
 
-    def place(self, rows: Floats) -> Floats:
-        """New rows, with no refit: the weights that rebuild each from its neighbours, applied to their points."""
+    def transform(self, rows: Floats) -> Floats:
+        """New rows, with no refit: the weights that reconstruct each from its neighbours, applied to their points."""
         near = nearest(squared_distances(rows, self.rows), self.neighbours)
         points: Floats = np.einsum(
-            "nk,nkd->nd", rebuilding_weights(rows, self.rows[near], self.ridge), self.points[near]
+            "nk,nkd->nd", reconstruction_weights(rows, self.rows[near], self.ridge), self.points[near]
         )
         return points
 

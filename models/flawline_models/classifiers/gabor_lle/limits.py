@@ -12,7 +12,7 @@ _FLOOR = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Ranges:
+class DistanceLimits:
     """Each class's centre, and the matrix that makes the limit of its spread a distance of 1."""
 
     centres: Floats
@@ -23,22 +23,22 @@ class Ranges:
         return distances
 
 
-def fit_ranges(rows: Floats, crops: Crops, unknown_share: float) -> Ranges:
+def fit_limits(rows: Floats, crops: Crops, unknown_share: float) -> DistanceLimits:
     """Limits that leave about `unknown_share` of each class's held-out pictures outside."""
     labels, distances = crops.labels, np.zeros(len(rows))
     for seen, unseen in splits(crops.folds):
-        ranges = _spreads(rows[seen], labels[seen])
+        limits = _class_ellipsoids(rows[seen], labels[seen])
         for label in np.unique(labels[unseen]):
             own = unseen[labels[unseen] == label]
-            distances[own] = ranges.distances(rows[own], label)
-    pictures, ranges = np.array([cut.picture for cut in crops.cuts]), _spreads(rows, labels)
-    for label, shape in enumerate(ranges.shapes):
+            distances[own] = limits.distances(rows[own], label)
+    pictures, limits = np.array([location.picture for location in crops.locations]), _class_ellipsoids(rows, labels)
+    for label, shape in enumerate(limits.shapes):
         own = labels == label
         # One far crop makes a good picture unknown, while a defect's crops vote.
         summary = np.median if label else np.max
         each = [summary(distances[own & (pictures == picture)]) for picture in np.unique(pictures[own])]
         shape /= _limit(np.array(each) + 1e-3, unknown_share)
-    return ranges
+    return limits
 
 
 def _limit(distances: Floats, share: float) -> float:
@@ -56,9 +56,9 @@ def _limit(distances: Floats, share: float) -> float:
     )
 
 
-def _spreads(rows: Floats, labels: Indices) -> Ranges:
+def _class_ellipsoids(rows: Floats, labels: Indices) -> DistanceLimits:
     classes = [rows[labels == label] for label in range(labels.max() + 1)]
-    return Ranges(
+    return DistanceLimits(
         np.array([own.mean(0) for own in classes]),
         np.array([whitening(own - own.mean(0), np.ones(len(own), np.float32), _FLOOR) for own in classes]),
     )

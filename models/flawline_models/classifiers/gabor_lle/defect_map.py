@@ -18,19 +18,19 @@ _CROPS, _GOOD_PER_CROP = 128, 4
 
 
 @dataclass(frozen=True, slots=True)
-class Places:
-    """Typical places of good material, and of defects."""
+class DefectMapper:
+    """Holds the features of typical places of good material, and of defects."""
 
     good: Floats
     bad: Floats
 
     @classmethod
-    def fit(cls, crops: Crops, random: np.random.Generator) -> "Places":
+    def fit(cls, crops: Crops, random: np.random.Generator) -> "DefectMapper":
         """A crop's defect is taken to be its place that is least like good material, within the mask if it has one."""
 
         def rows(index: int) -> Floats:
-            found = _features(lightness(crops[index]), _STEP_PX)
-            return found.reshape(-1, found.shape[2])
+            features = _features(lightness(crops[index]), _STEP_PX)
+            return features.reshape(-1, features.shape[2])
 
         goods, bads = (
             random.permutation(np.flatnonzero(kind))[:_CROPS] for kind in (~crops.labels.astype(bool), crops.labels)
@@ -38,30 +38,29 @@ class Places:
         good = np.concatenate([random.choice(rows(index), _GOOD_PER_CROP * _CROPS // len(goods)) for index in goods])
         bad = []
         for index in bads:
-            found, cut = rows(index), crops.cuts[index]
-            oddness = _least(found, good)
-            if (mask := crops.examples[cut.picture].mask) is not None:
-                inside = crop_within(mask, cut.place, crops.side_px)[
-                    _STEP_PX // 2 :: _STEP_PX, _STEP_PX // 2 :: _STEP_PX
-                ]
-                oddness += oddness.max() * (inside != 0).ravel()
-            bad.append(found[oddness.argmax()])
+            features, location = rows(index), crops.locations[index]
+            distances = _nearest_squared_distances(features, good)
+            if (mask := crops.examples[location.picture].mask) is not None:
+                sampled = np.s_[_STEP_PX // 2 :: _STEP_PX]
+                inside = crop_within(mask, location.place, crops.side_px)[sampled, sampled]
+                distances += distances.max() * (inside != 0).ravel()
+            bad.append(features[distances.argmax()])
         return cls(good, np.array(bad))
 
     def defect_map(self, pixels: Pixels) -> Floats:
         """Each pixel's fuzzy membership of the defects, by its nearest place of each kind."""
         light, reach = lightness(pixels), reach_px(max(PAPER_WAVELENGTHS_PX))
-        marks = np.empty_like(light)
+        membership = np.empty_like(light)
         for top in range(0, len(light), _TILE_PX):
             for left in range(0, light.shape[1], _TILE_PX):
                 y, x = min(top, reach), min(left, reach)
                 tile = light[top - y : top + _TILE_PX + reach, left - x : left + _TILE_PX + reach]
-                found = _features(tile, 1)[y : y + _TILE_PX, x : x + _TILE_PX]
-                good, bad = (_least(found.reshape(-1, found.shape[2]), known) for known in (self.good, self.bad))
-                marks[top : top + _TILE_PX, left : left + _TILE_PX] = (good / (good + bad + 1e-6)).reshape(
-                    len(found), -1
-                )
-        return marks
+                features = _features(tile, 1)[y : y + _TILE_PX, x : x + _TILE_PX]
+                rows = features.reshape(-1, features.shape[2])
+                good, bad = (_nearest_squared_distances(rows, known) for known in (self.good, self.bad))
+                shares = good / (good + bad + 1e-6)
+                membership[top : top + _TILE_PX, left : left + _TILE_PX] = shares.reshape(len(features), -1)
+        return membership
 
 
 def _features(light: Floats, step_px: int) -> Floats:
@@ -71,6 +70,6 @@ def _features(light: Floats, step_px: int) -> Floats:
     return features
 
 
-def _least(rows: Floats, known: Floats) -> Floats:
+def _nearest_squared_distances(rows: Floats, known: Floats) -> Floats:
     least: Floats = squared_distances(known, rows).min(0)
     return least

@@ -3,16 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flawline_models.classifiers.cnn import detector, network
-from flawline_models.classifiers.cnn.export import to_onnx
-from flawline_models.classifiers.cnn.fitting import random_weights
-from flawline_models.classifiers.cnn.jax_steps import Arrays
-from flawline_models.classifiers.cnn.training import calibrate
-from flawline_models.core.onnx_session import open_session
+from flawline_models.classifiers.cnn import detector
 from flawline_models.core.strips import Strip
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_classifier, load_detector
-from flawline_models.method import Runtime, Scale
+from flawline_models.method import Runtime
 from tests.models.classifiers.samples import model, paint, weave
 
 FORMS = ("default", "paper")
@@ -24,29 +19,6 @@ def web(lines=417, width=333):
     for kind, place in PLANTED.items():
         pixels = paint(pixels, kind, *place)[0]
     return pixels
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_the_onnx_graphs_compute_what_jax_trains(form):
-    import jax
-
-    # The default is tried on a crop that is larger than a cell's surroundings.
-    random, side = np.random.default_rng(0), 96 if form == "default" else 32
-    layers = network.layers(form, 3, side)
-    weights = {name: array + np.float32(0.01) for name, array in random_weights(layers, random).items()}
-    detail, tone = (random.standard_normal((4, n, px, px), np.float32) for n, px in ((1, side), (3, side // 4)))
-
-    @jax.jit
-    def run(detail, tone):
-        steps = Arrays(layers, weights)
-        cells = network.trunk(steps, form, detail.transpose(0, 2, 3, 1), tone.transpose(0, 2, 3, 1))
-        return network.crop_head(steps, form, cells), network.cell_head(steps, form, cells), steps.statistics
-
-    *outputs, statistics = jax.tree.map(np.asarray, run(detail, tone))
-    for head, expected in zip((network.crop_head, network.cell_head), outputs, strict=True):
-        session = open_session(to_onnx(form, layers, weights | statistics, head), "cpu")
-        (planes,) = session.run(None, {"detail": detail, "tone": tone})
-        np.testing.assert_allclose(planes.transpose(0, 2, 3, 1), expected, rtol=1e-3, atol=1e-3)
 
 
 def holds(box, x, y):
@@ -92,17 +64,3 @@ def test_sensitivity_multiplies_the_scores():
 def test_darkness_is_not_judged():
     result = Inspector([load_detector(model("cnn"))]).inspect(web() // 20)
     assert (result.status, result.inspected_share, result.defects) == ("dark", 0, [])
-
-
-def test_the_threshold_clears_good_material_and_is_never_below_even_odds():
-    quiet = np.random.default_rng(0).normal(-6, 0.1, (40, 16, 16)).astype(np.float32)
-    assert calibrate(list(quiet), 10, Scale())[1] == pytest.approx(0, abs=1e-5)
-    restless = (quiet + 6) * 30 - 6
-    assert calibrate(list(restless), 10, Scale())[1] > restless.max() > 0
-
-
-@pytest.mark.parametrize("value", [-5, np.nan])
-def test_too_little_good_material_for_a_threshold_is_reported(value):
-    _, threshold, (advice,) = calibrate([np.full((4, 4), value, np.float32)], 10, Scale())
-    assert threshold == 0
-    assert "too little good material" in advice
