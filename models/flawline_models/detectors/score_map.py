@@ -1,4 +1,4 @@
-"""What makes a detector of the line out of anything that draws score maps of a picture."""
+"""A detector built from a mapper: anything that computes score maps of a picture."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ class Mapper(Protocol):
         """Whole bands. A band's maps depend on no line further from it."""
 
     def maps(self, pixels: Pixels, judged: Flags, first_line: int) -> Floats:
-        """One plane of cells for each channel, higher where the picture is odder. NaN in the first means not judged.
+        """A plane of cells for each channel, higher where the picture is unusual. NaN in the first means not judged.
 
         `judged` says which cells are material. The picture starts `first_line` lines after the last break.
         """
 
 
 @dataclass(frozen=True, slots=True)
-class Scan:
+class StripMaps:
     """A strip's maps, with a margin of whole bands on each side."""
 
     maps: Floats
@@ -41,14 +41,14 @@ class Scan:
     """The strip's own rows of cells."""
 
 
-def scan(mapper: Mapper, material: Material, strip: Strip) -> Scan:
+def map_strip(mapper: Mapper, material: Material, strip: Strip) -> StripMaps:
     above = min(strip.above, mapper.reach_lines) // BAND_LINES * BAND_LINES
     lines = above + strip.lines + min(strip.below, mapper.reach_lines)
     wide = Strip(strip.pixels, strip.above - above, lines, strip.first_line - above).with_context(CONTEXT_LINES)
     mask = material.find_mask(wide)
     judged = mask.judged(mapper.cell_px, wide)
     rows = slice(above // mapper.cell_px, -(-(above + strip.lines) // mapper.cell_px))
-    return Scan(mapper.maps(wide.core, judged, wide.first_line), judged, mask, wide, rows)
+    return StripMaps(mapper.maps(wide.core, judged, wide.first_line), judged, mask, wide, rows)
 
 
 class MappedDetector:
@@ -63,27 +63,27 @@ class MappedDetector:
         self.context_lines = mapper.reach_lines + CONTEXT_LINES
 
     def judge(self, strip: Strip) -> Verdict:
-        seen = scan(self._mapper, self._material, strip)
-        scores = seen.maps[0] * self._gains[0]
-        for plane, gain in zip(seen.maps[1:], self._gains[1:], strict=True):
+        mapped = map_strip(self._mapper, self._material, strip)
+        scores = mapped.maps[0] * self._gains[0]
+        for plane, gain in zip(mapped.maps[1:], self._gains[1:], strict=True):
             np.maximum(scores, plane * gain, out=scores)
-        scores[~seen.judged] = np.nan
-        findings = findings_from_map(self._boxed(scores)[seen.rows], self._mapper.cell_px, strip, self._floor)
-        first = (strip.first_line - seen.wide.first_line) // BAND_LINES
-        spans = seen.mask.spans - np.array((first, 0, 0), np.int32)
+        scores[~mapped.judged] = np.nan
+        findings = findings_from_map(self._map_for_boxes(scores)[mapped.rows], self._mapper.cell_px, strip, self._floor)
+        first = (strip.first_line - mapped.wide.first_line) // BAND_LINES
+        spans = mapped.mask.spans - np.array((first, 0, 0), np.int32)
         return Verdict(
             findings,
-            self._shown(scores, seen.wide.first_line)[seen.rows],
+            self._map_for_caller(scores, mapped.wide.first_line)[mapped.rows],
             self._mapper.cell_px,
-            seen.mask.band_status[first : first + strip.bands],
+            mapped.mask.band_status[first : first + strip.bands],
             spans[(spans[:, 0] >= 0) & (spans[:, 0] < strip.bands)],
         )
 
-    def _boxed(self, scores: Floats) -> Floats:
+    def _map_for_boxes(self, scores: Floats) -> Floats:
         """The map that boxes are drawn on."""
         return scores
 
-    def _shown(self, scores: Floats, first_line: int) -> Floats:
+    def _map_for_caller(self, scores: Floats, first_line: int) -> Floats:
         """The map that the caller gets."""
         return scores
 
@@ -93,11 +93,11 @@ def good_maps(
 ) -> Iterator[tuple[Floats, Flags]]:
     """Each strip's maps and judged cells, by the path that the line takes."""
     for done, strip in enumerate(strips, 1):
-        seen = scan(mapper, material, strip)
-        yield seen.maps[:, seen.rows], seen.judged[seen.rows] & ~np.isnan(seen.maps[0, seen.rows])
+        mapped = map_strip(mapper, material, strip)
+        yield mapped.maps[:, mapped.rows], mapped.judged[mapped.rows] & ~np.isnan(mapped.maps[0, mapped.rows])
         progress(stage, done / len(strips))
 
 
-def stored(material: Material, thresholds: Floats, values: dict[str, Any], **arrays: Floats) -> ModelData:
-    """The parts that a MappedDetector reads, beside its mapper's own."""
+def model_data(material: Material, thresholds: Floats, values: dict[str, Any], **arrays: Floats) -> ModelData:
+    """The data that a MappedDetector reads, with its mapper's own values and arrays."""
     return ModelData({"material": material.model_dump(), **values}, {"thresholds": thresholds, **arrays})

@@ -10,6 +10,7 @@ from flawline_models.core.planes import blur, enlarge, levels, shrink, usual
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.bilateral.grid import bilateral_filter
 from flawline_models.detectors.bilateral.lines import strongest_lines
+from flawline_models.detectors.bilateral.settings import BilateralSettings
 from flawline_models.images import to_8_bit, to_grey
 from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import Flags
@@ -28,7 +29,7 @@ _PLAIN = 4.0
 _FAINTEST = 0.02
 """However smooth the leather, a spot is measured against this share of its level too."""
 _SHEEN = 0.04
-"""A hide never lies flat, so soft changes up to this share of its level are no stain, whatever the lesson showed."""
+"""A hide never lies flat, so soft changes up to this share of its level are no stain, whatever teaching showed."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,10 @@ class GrainMapper:
                 cv2.INTER_NEAREST,
             )
         return maps[:, : len(judged), : judged.shape[1]]
+
+
+def make_mapper(settings: BilateralSettings) -> FilterMapper | GrainMapper:
+    return (FilterMapper if settings.form == "paper" else GrainMapper)(settings.sigma_px, settings.sigma_level)
 
 
 def _weights(judged: Flags, plane: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.strips import BAND_LINES, MAX_CONTEXT_LINES, Pixels, Strip
-from flawline_models.detectors.imported.network import Network
+from flawline_models.detectors.imported.network import ImportedNetwork
 from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import CONTEXT_LINES, Flags, Material, MaterialMask
 from flawline_models.method import ModelData, Runtime
@@ -17,11 +17,11 @@ _EDGE = np.ones((1, 2 * 32 // CELL_PX + 1), np.uint8)
 _FLOOR = 0.8
 
 
-def context_lines(network: Network) -> int:
+def context_lines(network: ImportedNetwork) -> int:
     return max(CONTEXT_LINES, -(-_tile_lines(network) // BAND_LINES) * BAND_LINES)
 
 
-def raw_map(network: Network, mask: MaterialMask, strip: Strip) -> tuple[Floats, Flags]:
+def raw_map(network: ImportedNetwork, mask: MaterialMask, strip: Strip) -> tuple[Floats, Flags]:
     """The network's highest value in each cell, and the cells that count.
 
     Tiles lie side by side, as the pictures that such networks are trained on do. They are counted from the last break,
@@ -46,13 +46,13 @@ def raw_map(network: Network, mask: MaterialMask, strip: Strip) -> tuple[Floats,
     return np.where(judged, highest, np.float32(0)), judged
 
 
-def filled(piece: Pixels, network: Network) -> Pixels:
+def filled(piece: Pixels, network: ImportedNetwork) -> Pixels:
     """A piece, mirrored at its far sides to the size of a tile."""
     below, right = network.interface.height - len(piece), network.interface.width - piece.shape[1]
     return cv2.copyMakeBorder(piece, 0, below, 0, right, cv2.BORDER_REFLECT)  # type: ignore[return-value]
 
 
-def _tile_lines(network: Network) -> int:
+def _tile_lines(network: ImportedNetwork) -> int:
     """A taller tile would need more context than a strip has, so the rest of it is mirrored."""
     return min(network.interface.height, MAX_CONTEXT_LINES)
 
@@ -64,7 +64,7 @@ def _cells(pixels: slice) -> slice:
 class ImportedDetector:
     join_px = (16, 16)
 
-    def __init__(self, network: Network, data: ModelData, runtime: Runtime) -> None:
+    def __init__(self, network: ImportedNetwork, data: ModelData, runtime: Runtime) -> None:
         self._network, self._material = network, Material(**data.values["material"])
         self._usual = np.float32(data.values["usual"])
         self._gain = np.float32(runtime.sensitivity / (data.values["threshold"] - data.values["usual"]))

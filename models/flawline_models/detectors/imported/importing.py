@@ -10,8 +10,9 @@ from flawline_models.calibration.peaks import tile_peaks
 from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.imported import detector
-from flawline_models.detectors.imported.network import Network
-from flawline_models.detectors.imported.reading import Settings, open_network, read_graph
+from flawline_models.detectors.imported.network import ImportedNetwork
+from flawline_models.detectors.imported.reading import open_network, read_graph
+from flawline_models.detectors.imported.settings import ImportSettings
 from flawline_models.errors import InputError
 from flawline_models.loading import build_model
 from flawline_models.material.blocks import Floats
@@ -34,7 +35,7 @@ def import_onnx(
     progress: Progress = no_progress,
 ) -> Model:
     """Wrap a network that draws a map of defects. `images` show good material that it was not trained on."""
-    chosen = Settings.model_validate(parse_settings(Settings, settings or {}))
+    chosen = ImportSettings.model_validate(parse_settings(ImportSettings, settings or {}))
     if not images:
         raise InputError("There is nothing to calibrate on. Give pictures of good material.")
     try:
@@ -50,7 +51,7 @@ def import_onnx(
 
 
 def _calibrate(
-    network: Network, images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress
+    network: ImportedNetwork, images: Sequence[Pixels], settings: ImportSettings, scale: Scale, progress: Progress
 ) -> FitResult:
     """The network's own threshold is not used: its scores shift with the pictures' path to it."""
     material, budget, medians = learn_material(images), settings.false_alarms_per_100_m2, []
@@ -99,7 +100,7 @@ def _calibrate(
     return FitResult(ModelData(values | {"usual": usual, "threshold": usual + limit}), sample, report)
 
 
-def _plain_defects(network: Network, sample: Pixels) -> float:
+def _plain_defects(network: ImportedNetwork, sample: Pixels) -> float:
     """The network's highest value on the material with a black, a white or a chequered square on it."""
     height, width = network.interface.height, network.interface.width
     tiles = [detector.filled(sample[:height, :width], network) for _ in range(3)]

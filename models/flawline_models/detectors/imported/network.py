@@ -37,7 +37,7 @@ class Interface(BaseModel):
     levels: Levels
 
 
-class Network:
+class ImportedNetwork:
     def __init__(self, graph: bytes, interface: Interface, provider: Provider) -> None:
         self.interface, self._session = interface, open_session(graph, provider)
 

@@ -4,27 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
-from flawline_models.calibration.budget import Budget
-from flawline_models.detectors.imported.network import MAX_TILE_PX, MIN_TILE_PX, Interface, Levels, Network
+from flawline_models.detectors.imported.network import MAX_TILE_PX, MIN_TILE_PX, ImportedNetwork, Interface
+from flawline_models.detectors.imported.settings import ImportSettings
 from flawline_models.errors import InputError
-from flawline_models.method import MethodSettings
 from flawline_models.model_file import MAX_BYTES
 
 _ANOMALIB_MAP = "anomaly_map"
 _USUAL_TILE_PX, _OTHER_TILE_PX = 256, 320
 _MAX_GRAPH_BYTES = MAX_BYTES - (16 << 20)
-
-
-class Settings(MethodSettings):
-    tile_px: int | None = Field(None, ge=MIN_TILE_PX, le=MAX_TILE_PX)
-    """The side of the pictures that the network was trained on, where the file does not say."""
-    output: str | None = None
-    """The output that holds the map."""
-    levels: Levels | None = None
-    """How pixels are scaled. By default 0-1, as anomalib's exports take them, or 0-255 for a uint8 input."""
-    false_alarms_per_100_m2: Budget = 10.0
 
 
 def read_graph(path: Path) -> onnx.ModelProto:
@@ -43,11 +32,11 @@ def read_graph(path: Path) -> onnx.ModelProto:
     return graph
 
 
-def open_network(graph: onnx.ModelProto, data: bytes, settings: Settings) -> Network:
+def open_network(graph: onnx.ModelProto, data: bytes, settings: ImportSettings) -> ImportedNetwork:
     """A network that has run once. `data` is the graph's bytes."""
     interface, free_size = _interface(graph.graph, settings)
     try:
-        network = Network(data, interface, "cpu")
+        network = ImportedNetwork(data, interface, "cpu")
         size = _map_size(network)
         if free_size and settings.tile_px is None and size != (interface.height, interface.width):
             # An export that resizes its input draws a map of the size that it was trained on, whatever it is given.
@@ -64,12 +53,12 @@ def open_network(graph: onnx.ModelProto, data: bytes, settings: Settings) -> Net
     return network
 
 
-def _map_size(network: Network) -> tuple[int, ...]:
+def _map_size(network: ImportedNetwork) -> tuple[int, ...]:
     shape = network.interface.height, network.interface.width
     return network.raw_maps([np.random.default_rng(0).integers(0, 256, shape, np.uint8)]).shape[1:]
 
 
-def _interface(graph: onnx.GraphProto, settings: Settings) -> tuple[Interface, bool]:
+def _interface(graph: onnx.GraphProto, settings: ImportSettings) -> tuple[Interface, bool]:
     """The interface, and whether the file leaves the tile's size open."""
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in weights]

@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field
-
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.texture.detector import TextureDetector
-from flawline_models.method import FitResult, MethodSettings, ModelData, Progress, Runtime, Scale
+from flawline_models.detectors.texture.settings import TextureSettings
+from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
+
+Settings = TextureSettings
 
 
-class Settings(MethodSettings):
-    steps: int = Field(2000, ge=1, le=100_000)
-    """The steps for which the network is tuned to the article."""
-    false_alarms_per_100_m2: float = Field(10.0, gt=0, le=100_000)
-    seed: int = Field(0, ge=0)
-
-
-def teach(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> FitResult:
+def teach(images: Sequence[Pixels], settings: TextureSettings, scale: Scale, progress: Progress) -> FitResult:
+    # The line's processes never teach, so they start without these modules.
     from flawline_models.detectors.texture.teaching import teach_article
 
     return teach_article(images, settings, scale, progress)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.calibration.tails import Tail, exceedance_threshold
 from flawline_models.detectors.texture.channels import BROAD, SHARP, Evidence, Gain, raise_scores
 from flawline_models.detectors.texture.normal import CELL_PX
-from flawline_models.detectors.texture.tails import Tail, threshold
 from flawline_models.detectors.texture.viewing import View
 from flawline_models.material.blocks import Floats
 from flawline_models.material.mask import Flags
@@ -81,7 +81,7 @@ class Peaks:
             alarms = budget * self.area_m2(scale) / 100 * _SHARES.get(side, _OTHER_SHARE)
             peaks = np.concatenate(squares), homes, np.concatenate(self.tiles[side])
             # No tail is taken to be lighter than that of smooth noise.
-            fits = (threshold(*peaks, alarms, tail) for tail in {_TAILS.get(side, Tail()), Tail()})
+            fits = (exceedance_threshold(*peaks, alarms, tail) for tail in {_TAILS.get(side, Tail()), Tail()})
             found[side] = max(_LEAST.get(side[0], 1.0), *fits)
         # The filters have too few weights to learn their samples by heart. The network may have.
         pattern, unseen = np.concatenate(self.squares["pattern", 0]), np.concatenate(self.unseen)

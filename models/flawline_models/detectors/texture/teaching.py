@@ -10,7 +10,6 @@ import numpy as np
 from flawline_models.calibration.samples import cut_strips, pick_sample
 from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels, Strip
-from flawline_models.detectors.texture import Settings
 from flawline_models.detectors.texture.calibration import Peaks
 from flawline_models.detectors.texture.channels import SCALED, SWEEPS, respond
 from flawline_models.detectors.texture.detector import Article
@@ -19,6 +18,7 @@ from flawline_models.detectors.texture.network import TextureNetwork, to_onnx
 from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.painting import Painter, Swatch
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, Limits
+from flawline_models.detectors.texture.settings import TextureSettings
 from flawline_models.detectors.texture.viewing import Viewer, weigh
 from flawline_models.errors import InputError
 from flawline_models.material.mask import Material, learn_material
@@ -45,7 +45,7 @@ class Piece(NamedTuple):
     right: int
 
 
-def teach_article(images: Sequence[Pixels], settings: Settings, scale: Scale, progress: Progress) -> FitResult:
+def teach_article(images: Sequence[Pixels], settings: TextureSettings, scale: Scale, progress: Progress) -> FitResult:
     random = np.random.default_rng(settings.seed)
     if any(image.ndim == 3 for image in images):
         images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
@@ -132,7 +132,9 @@ def _stretched(strip: Strip, factor: float) -> Strip:
     return Strip.whole(cv2.resize(strip.core, size, interpolation=cv2.INTER_CUBIC))  # type: ignore[arg-type]
 
 
-def _train(swatches: list[Swatch], settings: Settings, random: np.random.Generator, progress: Progress) -> Weights:
+def _train(
+    swatches: list[Swatch], settings: TextureSettings, random: np.random.Generator, progress: Progress
+) -> Weights:
     from flawline_models.detectors.texture import training
 
     batches, start = Painter(swatches, random).batch, training.starting_weights()

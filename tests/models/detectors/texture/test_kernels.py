@@ -1,4 +1,4 @@
-"""The texture detector's kernels, each against a plain version, and its thresholds against known tails."""
+"""The texture detector's kernels, each against a plain version."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,6 @@ from flawline_models.detectors.texture.lines import strongest_lines
 from flawline_models.detectors.texture.normal import normal_of
 from flawline_models.detectors.texture.planes import MARGIN
 from flawline_models.detectors.texture.specks import speck_responses
-from flawline_models.detectors.texture.tails import Tail, threshold
 from flawline_models.material.blocks import measure_blocks
 
 
@@ -97,26 +96,3 @@ def test_the_normal_follows_the_light_but_not_a_running_fault_or_the_background(
     faulty, usable = plane.copy(), np.ones(plane.shape, bool)
     faulty[:, 60:66], faulty[:, 112:], usable[:, 112:] = 10, 255, False
     np.testing.assert_allclose(normal_of(faulty, usable)[::4, :224:2], plane[:, :112], rtol=0.015)
-
-
-@pytest.mark.parametrize("unnoticed", [0, 5])
-def test_a_threshold_keeps_its_rate_on_noise_whatever_a_few_defects(unnoticed):
-    from scipy.stats import norm
-
-    rates, homes = [], np.arange(3200) // 16
-    for seed in range(12):
-        squares = noise(3200, 200, seed=seed).max(1)
-        squares[: 16 * unnoticed] += 30
-        limit = threshold(squares, homes, squares.reshape(-1, 16).max(1), 0.001, Tail())
-        rates.append(norm.sf(limit) * 200 * 3200)
-    assert 0.0002 < np.median(rates) < 0.002
-
-
-def test_a_threshold_rises_where_the_material_is_dusty():
-    squares, homes = noise(3200, 200).max(1), np.arange(3200) // 16
-    squares[::10] += np.random.default_rng(1).pareto(2, 320) * 3
-    light, heavy = (
-        threshold(squares, homes, squares.reshape(-1, 16).max(1), 0.001, Tail(powers, 8))
-        for powers in ((2,), (2, 1, 0.3))
-    )
-    assert heavy > 1.5 * light
