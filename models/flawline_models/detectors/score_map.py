@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import CONTEXT_LINES, Flags, Material, MaterialMask
+from flawline_models.material.mask import CONTEXT_LINES, Material, MaterialMask
 from flawline_models.method import ModelData, Progress, Runtime
 
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from flawline_models.material.blocks import Floats
+from flawline_models.core.arrays import Floats
 
 REACH = 10
 """Cells on each side of a line's middle."""

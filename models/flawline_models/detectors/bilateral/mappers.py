@@ -6,14 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.planes import blur, enlarge, levels, shrink, usual
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.bilateral.grid import bilateral_filter
 from flawline_models.detectors.bilateral.lines import strongest_lines
 from flawline_models.detectors.bilateral.settings import BilateralSettings
 from flawline_models.images import to_8_bit, to_grey
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import Flags
 
 CELL_PX = 4
 _BIN_PX = 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from flawline_models.calibration.peaks import tile_peaks
 from flawline_models.calibration.samples import cut_strips, pick_sample
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.imported import detector
 from flawline_models.detectors.imported.network import ImportedNetwork
@@ -15,8 +16,7 @@ from flawline_models.detectors.imported.reading import open_network, read_graph
 from flawline_models.detectors.imported.settings import ImportSettings
 from flawline_models.errors import InputError
 from flawline_models.loading import build_model
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import CONTEXT_LINES, Flags, learn_material
+from flawline_models.material.mask import CONTEXT_LINES, learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Scale, no_progress, parse_settings
 from flawline_models.model_file import Model
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.detectors.nmf.grid import blocks_of_cells
 from flawline_models.detectors.nmf.rebuilding import RebuildMapper
 from flawline_models.detectors.score_map import MappedDetector
-from flawline_models.material.blocks import Floats
 from flawline_models.method import ModelData, Runtime
 
 _HALO = np.ones((25, 25), np.uint8)

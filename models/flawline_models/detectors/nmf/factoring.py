@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
+from flawline_models.core.arrays import Floats
 from flawline_models.detectors.nmf.products import COLUMNS, ROWS, multiply
-from flawline_models.material.blocks import Floats
 
 _LANES = 64
 """Blocks whose singular vectors are found side by side, in the processor's vectors."""

@@ -6,14 +6,14 @@ from itertools import chain
 
 import numpy as np
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.planes import levels
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip
 from flawline_models.detectors.nmf.grid import CELL_PX
 from flawline_models.detectors.nmf.rebuilding import PATCH
 from flawline_models.errors import InputError
 from flawline_models.images import to_grey
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import CONTEXT_LINES, Flags, Material
+from flawline_models.material.mask import CONTEXT_LINES, Material
 
 FOLDS = 4
 _PIECE_PX = 512

@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.planes import levels
 from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.detectors.nmf.factoring import factor_blocks
 from flawline_models.detectors.nmf.grid import CELL_PX, blocks_of_cells
 from flawline_models.detectors.nmf.products import COLUMNS
 from flawline_models.images import to_grey
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import Flags
 
 ITERATIONS = 30
 _MAX_RANK = 32

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.planes import blur
 from flawline_models.detectors.nmf.folds import FoldPiece, too_little_material
 from flawline_models.detectors.nmf.grid import CELL_PX
 from flawline_models.detectors.nmf.rebuilding import FLAT, PATCH, RebuildMapper, cell_planes, nearest
-from flawline_models.material.blocks import Floats
 
 _SAMPLES = 40_000
 _MIN_SAMPLES = 2000

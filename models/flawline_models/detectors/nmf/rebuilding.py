@@ -9,12 +9,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.planes import blur, levels, shrink, usual
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.nmf.grid import CELL_PX
 from flawline_models.images import to_grey
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import Flags
 
 PATCH = 16
 """A patch's side, in cells. Patches overlap by half."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.planes import blur
 from flawline_models.errors import InputError
-from flawline_models.material.blocks import Floats
 
 MAX_REPEAT_PX = 128
 _MIN_BLOCK_PX = 12

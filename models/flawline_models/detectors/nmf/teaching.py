@@ -7,6 +7,7 @@ import numpy as np
 
 from flawline_models.calibration.peaks import tile_peaks
 from flawline_models.calibration.samples import all_strips, pick_sample
+from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.strips import Pixels
 from flawline_models.detectors.nmf import paper
 from flawline_models.detectors.nmf.folds import (
@@ -22,8 +23,7 @@ from flawline_models.detectors.nmf.rebuilding import RebuildMapper
 from flawline_models.detectors.nmf.repeat import block_side, find_repeat
 from flawline_models.detectors.nmf.settings import NmfSettings
 from flawline_models.detectors.score_map import good_maps, model_data
-from flawline_models.material.blocks import Floats
-from flawline_models.material.mask import Flags, learn_material
+from flawline_models.material.mask import learn_material
 from flawline_models.method import FitResult, Progress, Scale, no_progress
 
 _REPEAT_PIECES = 12

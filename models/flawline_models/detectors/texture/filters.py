@@ -10,7 +10,7 @@ from flawline_models.detectors.texture.planes import MARGIN, Planes
 from flawline_models.detectors.texture.specks import SPECK_SIDE
 
 
-class Bank(NamedTuple):
+class FilterBank(NamedTuple):
     """Filters of one size on one plane."""
 
     plane: str
@@ -25,21 +25,26 @@ class Bank(NamedTuple):
 
 
 BANKS = {
-    "speck": Bank("detail", SPECK_SIDE, SPECK_SIDE, 1.0),
-    "dot": Bank("shade4", 7, 7, 0.8),
-    "patch": Bank("shade8", 7, 7, 1.0),
-    "stain": Bank("level16", 9, 9, 2.0, noise=0.001),
-    "cloud": Bank("level16", 9, 13, 4.0, noise=0.001),
-    "smear": Bank("level16", 9, 9, 0.8, 8, noise=0.001),
-    "grain": Bank("grain8", 7, 7, 0.8, noise=0.04),
-    "upright": Bank("upright8", 5, 5, 0.8, noise=0.07),
-    "oblique": Bank("oblique8", 5, 5, 0.8, noise=0.07),
-    "red": Bank("red8", 5, 5, 1.2, noise=0.01),
-    "blue": Bank("blue8", 5, 5, 1.2, noise=0.01),
+    "speck": FilterBank("detail", SPECK_SIDE, SPECK_SIDE, 1.0),
+    "dot": FilterBank("shade4", 7, 7, 0.8),
+    "patch": FilterBank("shade8", 7, 7, 1.0),
+    "stain": FilterBank("level16", 9, 9, 2.0, noise=0.001),
+    "cloud": FilterBank("level16", 9, 13, 4.0, noise=0.001),
+    "smear": FilterBank("level16", 9, 9, 0.8, 8, noise=0.001),
+    "grain": FilterBank("grain8", 7, 7, 0.8, noise=0.04),
+    "upright": FilterBank("upright8", 5, 5, 0.8, noise=0.07),
+    "oblique": FilterBank("oblique8", 5, 5, 0.8, noise=0.07),
+    "red": FilterBank("red8", 5, 5, 1.2, noise=0.01),
+    "blue": FilterBank("blue8", 5, 5, 1.2, noise=0.01),
 }
 _RIDGE = 0.03
 """Keeps a filter from leaning on frequencies that the samples happen to lack."""
 _REACH = 12
+"""The largest lag of the autocorrelation: the distance between the ends of the widest filter."""
+_CLIP_MEDIANS = 6
+"""A plane is clipped at this many times its median size, so that a defect does not shape the filters."""
+_FFT_STEP = 32
+"""Transforms are fast for sizes that are multiples of this."""
 
 
 class Spectra:
@@ -57,8 +62,8 @@ class Spectra:
             self._sums.setdefault(name, np.zeros((2 * _REACH + 1,) * 2))
             self._counts[name] = self._counts.get(name, 1e-9) + np.count_nonzero(plane)
             if plane.any():
-                limit = 6 * np.median(np.abs(plane[plane != 0][::3]))
-                shape = [-(-(side + _REACH) // 32) * 32 for side in plane.shape]
+                limit = _CLIP_MEDIANS * np.median(np.abs(plane[plane != 0][::3]))
+                shape = [-(-(side + _REACH) // _FFT_STEP) * _FFT_STEP for side in plane.shape]
                 products = np.fft.irfft2(np.abs(np.fft.rfft2(plane.clip(-limit, limit), shape)) ** 2, shape)
                 lags = np.arange(-_REACH, _REACH + 1)
                 self._sums[name] += products[np.ix_(lags, lags)]
@@ -70,7 +75,7 @@ class Spectra:
         """Each is scaled so that its response to good material has a deviation of 1."""
         return {name: self._filters(bank) for name, bank in BANKS.items() if bank.plane in self._sums}
 
-    def _filters(self, bank: Bank) -> Floats:
+    def _filters(self, bank: FilterBank) -> Floats:
         y, x = np.indices((bank.rows, bank.columns)).reshape(2, -1) - [[bank.rows // 2], [bank.columns // 2]]
         covariance = self._sums[bank.plane][y[:, None] - y + _REACH, x[:, None] - x + _REACH]
         covariance = covariance / self._counts[bank.plane] + np.eye(len(y)) * bank.noise**2

@@ -13,6 +13,8 @@ inline = numba.njit(inline="always", fastmath={"contract", "nnan", "ninf"})
 
 UNMASKED = f32(0)
 """Added to a value that may replace itself, which would otherwise compile to a masked store: very slow on AMD."""
+_CHUNK_VALUES = 2048
+"""A run of this many values stays in the processor's first cache."""
 
 
 @inline
@@ -49,7 +51,7 @@ def correlate(plane: Floats, bank: Floats, first: int, last: int) -> Floats:
         for index in range(count):
             weights[index, tap] = bank[index, tap // columns, tap % columns] / (1 + (tap == taps - 1))
     # Rows lie end to end in `padded`, so a few at a time make one run that is long, yet stays in the cache.
-    chunk = max(1, 2048 // stride)
+    chunk = max(1, _CHUNK_VALUES // stride)
     total = np.empty(chunk * stride, f32)
     for top in range(0, last - first, chunk):
         some = min(chunk, last - first - top)
@@ -122,3 +124,13 @@ def square_means(cells: Floats) -> Floats:
                 16
             )
     return out
+
+
+@kernel
+def window_peak(plane: Floats, top: int, bottom: int, left: int, right: int) -> float:
+    """The strongest value in a window, with its sign."""
+    low = high = f32(0)
+    for y in range(max(0, top), min(len(plane), bottom)):
+        for x in range(max(0, left), min(plane.shape[1], right)):
+            low, high = min(low, plane[y, x]), max(high, plane[y, x])
+    return float(high if high > -low else low)

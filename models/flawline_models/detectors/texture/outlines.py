@@ -10,33 +10,64 @@ from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import Finding
 from flawline_models.core.findings import flagged_runs
 from flawline_models.core.strips import Strip
-from flawline_models.detectors.texture.kernels import kernel
-from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX
+from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
+from flawline_models.detectors.texture.kernels import kernel, window_peak
 from flawline_models.detectors.texture.planes import MARGIN, Planes
+from flawline_models.detectors.texture.scoring import ScoreMaps
 
-_FRINGE, _SEED = 0.6, 0.93
+# Which cells belong to a fault. A reach is in cells on each side, and a share is of the highest score within it.
+_FRINGE_SCORE, _SEED_SCORE = 0.6, 0.93
 """No cell below the fringe is part of a defect, and a weak one only beside a seed."""
-_PLAIN, _BULKY = 6.0, 5.5
+_NEAR_COLUMNS = 8
+"""A cell is compared with the scores this near it in its band."""
+_SHARP_ROWS, _SHARP_COLUMNS = 4, 5
+"""The filters of the sharp channels ring this far from a fault."""
+_SHARP_SCORE, _SHARP_SHARE = 0.78, 0.42
+"""What a sharp cell needs, so that neither noise nor ringing widens a box."""
+_WIDE_COLUMNS = 16
+"""A strong sharp fault upsets the baseline this far around it, and with that the faint evidence."""
+_LONG_COLUMNS, _LONG_SHARE = 64, 0.45
+"""A fault across the web fades in and out, so its seed may lie far away and be much stronger."""
+_UPSETTING_SCORE = 1.7
+"""A sharp fault that scores this much can make false evidence for a long one."""
+_BROAD_SHARE = 0.55
+"""A stain ends where it has about half its strength."""
+_FAINT_SHARE = 0.8
+"""The other channels sum along lines that reach beyond a fault, so only their strongest cells count."""
+_FAINT_SCORE_BESIDE_SEED, _FAINT_SCORE_ALONE = 0.72, 0.87
+_RIVAL_SHARE = 0.75
+"""One kind of evidence needs this share of another kind's score nearby, or it is taken for a side effect of that."""
+_CLEAR_FACTOR = 1.15
+"""Faint evidence that scores this much stands by itself. Below that it yields to a sharp fault this much stronger."""
+
+# Which part of a cell belongs to it. A share is of the fault's depth.
+_PLAIN_DEVIATIONS, _BULKY_DEVIATIONS = 6.0, 5.5
 """From so many deviations of shade4, or of shade8, a fault is plain to see, and its shade gives its outline."""
-_HOLE = (-0.72, 0.75)
-"""Material that seems this much darker or lighter than normal is not there."""
+_BULKY_DISCOUNT = 0.7
+"""A bulky fault is plain from this share of the deviations that others need."""
+_TOO_BULKY_FOR_SPECK = 2 * _BULKY_DEVIATIONS
+_BULK_ROWS, _BULK_COLUMNS = 6, 8
+"""The reach, in cells, within which a fault's depth is sought in shade8."""
+_SHADE_REACH = 7
+"""The same in shade4, in its own values beyond the cell."""
+_SPECK_REACH = 2
+"""The same for a speck, in cells."""
+_OUTSIDE_BULK = (-0.5, 0.3)
+"""A cell whose shade lies between these shares is beside a bulky fault, not in it."""
+_TRIM_SCORE = 0.8
+"""Shade gives the outline only where a sharp channel scores this much."""
+_SPECK_DEPTH, _DETAIL_DEPTH, _SHADE_DEPTH = 0.5, 0.45, 0.3
+"""A pixel is part of a fault from about half its depth. shade4 is more blurred, so it needs less."""
+_FALLBACK_INSET_PX = 2
+"""The strongest cell always gets a box, if need be the cell less this much on each side."""
+
+# What the fault looks like.
 _LOOKS = ("", "stain", "hole")
-
-
-class Clues(NamedTuple):
-    """Maps of cells, which span the judged bands and one more on each side."""
-
-    scores: Floats
-    sharp: Floats
-    """The scores of the channels that place a fault exactly."""
-    specks: Floats
-    """Of the two finest."""
-    broad: Floats
-    """Of those for stains."""
-    long: Floats
-    """Of those for faults that run far across the web."""
-    flecks: Floats
-    """The signed response of the fleck filter."""
+_NO_LOOK, _STAIN_LOOK, _HOLE_LOOK = range(len(_LOOKS))
+_HOLE = (-0.72, 0.75)
+"""Material that seems this much darker or lighter than its baseline is not there."""
+_STAIN_SHARE = 0.8
+"""A fault is a stain if the broad channels give this share of its score."""
 
 
 class _Shades(NamedTuple):
@@ -50,13 +81,13 @@ class _Shades(NamedTuple):
 
 
 def outline(
-    strip: Strip, planes: Planes, clues: Clues, fleck_filter: Floats, spreads: tuple[float, float]
+    strip: Strip, planes: Planes, maps: ScoreMaps, fleck_filter: Floats, spreads: tuple[float, float]
 ) -> list[Finding]:
     shades = _Shades(
         planes.detail, fleck_filter, planes.named["shade4"], planes.named["shade8"], planes.contrast, *spreads
     )
-    kept, boxes = _keep(clues, shades, (planes.core.start - 1) * BAND_CELLS)
-    runs = flagged_runs(kept, BAND_CELLS, _FRINGE)
+    kept, boxes = _kept_cells(maps, shades, (planes.core.start - 1) * BAND_CELLS)
+    runs = flagged_runs(kept, BAND_CELLS, _FRINGE_SCORE)
     width, first = strip.pixels.shape[1], strip.first_line
     findings = []
     for (left, upper, right, lower), (*_, column, row) in zip(
@@ -73,74 +104,83 @@ def outline(
 
 
 @kernel
-def _keep(clues: Clues, shades: _Shades, top: int) -> tuple[Floats, NDArray[np.uint8]]:
+def _kept_cells(maps: ScoreMaps, shades: _Shades, top: int) -> tuple[Floats, NDArray[np.uint8]]:
     """The scores of the judged cells that hold part of a fault, and for each its box within the cell and its look.
 
-    `top` is the row of the planes' cells at which the clues start.
+    `top` is the row of the planes' cells at which the maps start.
     """
-    scores = clues.scores
+    scores = maps.scores
     rows, columns = len(scores) - 2 * BAND_CELLS, scores.shape[1]
     kept, boxes = np.zeros((rows, columns), f32), np.empty((rows, columns, 5), np.uint8)
     for row in range(BAND_CELLS, BAND_CELLS + rows):
         for column in range(columns):
-            if scores[row, column] >= _FRINGE:
+            if scores[row, column] >= _FRINGE_SCORE:
                 band = row - row % BAND_CELLS
-                near = _peak(scores, band, band + BAND_CELLS, column - 8, column + 9)
-                ceiling = _peak(clues.sharp, row - 4, row + 5, column - 5, column + 6)
+                near = window_peak(scores, band, band + BAND_CELLS, column - _NEAR_COLUMNS, column + _NEAR_COLUMNS + 1)
+                ceiling = _peak_around(maps.sharp, row, column, _SHARP_ROWS, _SHARP_COLUMNS)
                 box = boxes[row - BAND_CELLS, column]
-                if _counts(clues, row, column, near, ceiling) and _trim(
-                    clues, shades, row, column, top + row, near, ceiling, box
+                if _belongs_to_fault(maps, row, column, near, ceiling) and _trim_cell(
+                    maps, shades, row, column, top + row, near, ceiling, box
                 ):
                     kept[row - BAND_CELLS, column] = scores[row, column]
     return kept, boxes
 
 
 @kernel
-def _counts(clues: Clues, row: int, column: int, near: float, ceiling: float) -> bool:
+def _belongs_to_fault(maps: ScoreMaps, row: int, column: int, near: float, ceiling: float) -> bool:
     """Filters ring, and sums reach beyond a fault. So a cell must be strong, and not far weaker than its neighbours.
 
     `near` is the highest score beside it in its band, and `ceiling` the highest sharp one around it.
     """
-    score, band = clues.scores[row, column], row - row % BAND_CELLS
-    if score == clues.sharp[row, column]:
-        return bool(score >= max(0.78, 0.42 * ceiling) and max(ceiling, near) >= _SEED)
-    # A strong fault upsets the normal far around it, and with that the faint evidence.
-    wide = _peak(clues.sharp, band - BAND_CELLS, band + 2 * BAND_CELLS, column - 16, column + 17)
-    if score == clues.long[row, column]:
-        seed = _peak(clues.long, band, band + BAND_CELLS, column - 64, column + 65)
-        return bool(seed >= _SEED and score >= 0.45 * seed and (wide < 1.7 or score >= 0.75 * wide))
-    if score == clues.broad[row, column]:
-        strong = near >= _SEED and score >= 0.55 * near
+    score, band = maps.scores[row, column], row - row % BAND_CELLS
+    if score == maps.sharp[row, column]:
+        return bool(score >= max(_SHARP_SCORE, _SHARP_SHARE * ceiling) and max(ceiling, near) >= _SEED_SCORE)
+    wide = window_peak(
+        maps.sharp, band - BAND_CELLS, band + 2 * BAND_CELLS, column - _WIDE_COLUMNS, column + _WIDE_COLUMNS + 1
+    )
+    if score == maps.long[row, column]:
+        seed = window_peak(maps.long, band, band + BAND_CELLS, column - _LONG_COLUMNS, column + _LONG_COLUMNS + 1)
+        undisturbed = wide < _UPSETTING_SCORE or score >= _RIVAL_SHARE * wide
+        return bool(seed >= _SEED_SCORE and score >= _LONG_SHARE * seed and undisturbed)
+    if score == maps.broad[row, column]:
+        strong = near >= _SEED_SCORE and score >= _BROAD_SHARE * near
     else:
-        strong = score >= 0.8 * near and score >= (0.72 if near >= max(_SEED, ceiling) else 0.87)
-    if not strong or score < 0.75 * ceiling:
+        least = _FAINT_SCORE_BESIDE_SEED if near >= max(_SEED_SCORE, ceiling) else _FAINT_SCORE_ALONE
+        strong = score >= _FAINT_SHARE * near and score >= least
+    if not strong or score < _RIVAL_SHARE * ceiling:
         return False
-    return bool(score >= 1.15 or wide < max(1, 1.15 * score))
+    return bool(score >= _CLEAR_FACTOR or wide < max(1, _CLEAR_FACTOR * score))
 
 
 @kernel
-def _trim(
-    clues: Clues, shades: _Shades, row: int, column: int, cell: int, near: float, ceiling: float, box: NDArray[np.uint8]
+def _trim_cell(
+    maps: ScoreMaps,
+    shades: _Shades,
+    row: int,
+    column: int,
+    cell: int,
+    near: float,
+    ceiling: float,
+    box: NDArray[np.uint8],
 ) -> bool:
     """Fill `box` with the part of the cell that reaches about half the fault's depth, if any does.
 
     A speck's depth is its filter's response, and that of a plain fault its shade. Other faults fill their cells.
     """
     detail, fleck_filter, shade, coarse, contrast, spread, coarse_spread = shades
-    score, is_top = clues.scores[row, column], clues.sharp[row, column] >= max(1, ceiling)
-    bulk = _peak(coarse, cell - 6, cell + 7, column - 8, column + 9)
-    if (
-        abs(bulk) >= _BULKY * coarse_spread
-        and ceiling >= 0.8
-        and -0.5 < coarse[cell, column] / bulk < 0.3
-        and not is_top
-    ):
+    score, is_top = maps.scores[row, column], maps.sharp[row, column] >= max(1, ceiling)
+    bulk = _peak_around(coarse, cell, column, _BULK_ROWS, _BULK_COLUMNS)
+    is_bulky = abs(bulk) >= _BULKY_DEVIATIONS * coarse_spread
+    trims_to_bulk = is_bulky and ceiling >= _TRIM_SCORE and not is_top
+    if trims_to_bulk and _OUTSIDE_BULK[0] < coarse[cell, column] / bulk < _OUTSIDE_BULK[1]:
         return False
-    peak = _peak(shade, 2 * cell - 7, 2 * cell + 9, 2 * column - 7, 2 * column + 9)
-    fleck = _peak(clues.flecks, row - 2, row + 3, column - 2, column + 3)
-    speck = _peak(clues.specks, row - 2, row + 3, column - 2, column + 3)
-    is_speck = speck >= max(0.78, 0.75 * max(ceiling, near)) and abs(bulk) < 2 * _BULKY * coarse_spread
-    is_plain = abs(peak) >= _PLAIN * spread * (0.7 if abs(bulk) >= _BULKY * coarse_spread else 1)
+    before, after = _SHADE_REACH, _SHADE_REACH + 2
+    peak = window_peak(shade, 2 * cell - before, 2 * cell + after, 2 * column - before, 2 * column + after)
+    fleck = _peak_around(maps.flecks, row, column, _SPECK_REACH, _SPECK_REACH)
+    speck = _peak_around(maps.specks, row, column, _SPECK_REACH, _SPECK_REACH)
+    is_small = abs(bulk) < _TOO_BULKY_FOR_SPECK * coarse_spread
+    is_speck = is_small and speck >= max(_SHARP_SCORE, _RIVAL_SHARE * max(ceiling, near))
+    is_plain = abs(peak) >= _PLAIN_DEVIATIONS * spread * (_BULKY_DISCOUNT if is_bulky else 1)
     left, upper, right, lower = CELL_PX, CELL_PX, 0, 0
     for y in range(4 * cell, 4 * cell + 4):
         for x in range(4 * column, 4 * column + 4):
@@ -150,28 +190,29 @@ def _trim(
                 for v in range(7):
                     for u in range(7):
                         response += fleck_filter[v, u] * detail[MARGIN + y + v - 3, MARGIN + x + u - 3]
-                part = bool(response / fleck >= 0.5)
-            elif is_plain and ceiling >= min(score, 0.8):
-                part = detail[MARGIN + y, MARGIN + x] / peak >= 0.45 and shade[y // 2, x // 2] / peak >= 0.3
+                part = bool(response / fleck >= _SPECK_DEPTH)
+            elif is_plain and ceiling >= min(score, _TRIM_SCORE):
+                part = (
+                    detail[MARGIN + y, MARGIN + x] / peak >= _DETAIL_DEPTH
+                    and shade[y // 2, x // 2] / peak >= _SHADE_DEPTH
+                )
             if part:
                 left, right = min(left, 2 * (x % 4)), max(right, 2 * (x % 4) + 2)
                 upper, lower = min(upper, 2 * (y % 4)), max(lower, 2 * (y % 4) + 2)
     if not right and is_top:
-        left, upper, right, lower = 2, 2, CELL_PX - 2, CELL_PX - 2
+        left = upper = _FALLBACK_INSET_PX
+        right = lower = CELL_PX - _FALLBACK_INSET_PX
     is_hole = is_plain and not _HOLE[0] < peak * contrast[cell, column] < _HOLE[1]
-    look = 2 if is_hole else int(clues.broad[row, column] >= 0.8 * score)
+    is_stain = maps.broad[row, column] >= _STAIN_SHARE * score
+    look = _HOLE_LOOK if is_hole else _STAIN_LOOK if is_stain else _NO_LOOK
     box[0], box[1], box[2], box[3], box[4] = left, upper, right, lower, look
     return right > 0
 
 
 @kernel
-def _peak(plane: Floats, top: int, bottom: int, left: int, right: int) -> float:
-    """The strongest value in a window, with its sign."""
-    low = high = f32(0)
-    for y in range(max(0, top), min(len(plane), bottom)):
-        for x in range(max(0, left), min(plane.shape[1], right)):
-            low, high = min(low, plane[y, x]), max(high, plane[y, x])
-    return float(high if high > -low else low)
+def _peak_around(plane: Floats, row: int, column: int, rows: int, columns: int) -> float:
+    """The strongest value, with its sign, within so many rows and columns of a place."""
+    return window_peak(plane, row - rows, row + rows + 1, column - columns, column + columns + 1)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""A strip as planes of shade, grain and colour, each relative to what is normal around it."""
+"""A strip as planes of shade, grain and colour, each relative to its local baseline."""
 
 from dataclasses import dataclass
 
@@ -9,24 +9,31 @@ from pydantic import BaseModel
 
 from flawline_models.core.arrays import Flags, Floats, to_level
 from flawline_models.core.strips import BAND_LINES, Pixels
+from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.kernels import halve, kernel
-from flawline_models.detectors.texture.normal import BAND_CELLS, CELL_PX, normal_of
+from flawline_models.detectors.texture.local_baseline import local_baseline
 from flawline_models.material.blocks import BLOCK_PX, fill_blocks, read_only
 from flawline_models.material.mask import MaterialMask
 
 CONTEXT_LINES = 4 * BAND_LINES
-"""The normal takes up one band of it, the filters one, and the lines two."""
+"""The baseline takes up one band of it, the filters one, and the lines two."""
 MARGIN = 16
 """The zeros around `Planes.detail`, in its own pixels."""
 
-_CALM = f32(80)
+_GRADIENT_FLOOR = f32(80)
 """Added to sums of gradients: about a sixth of a grey level for each."""
 _UNIT = 3.0
 """A shade of 1 is this many times the contrast between bins."""
+_HALVING_SUM = 64
+"""The sum of the weights 1 3 3 1 each way. A cell has as many pixels."""
+_BORDER_PX = 5
+"""A cell whose gradients reach this near the picture's far sides lacks some of its neighbours."""
+_DARK_LEVEL = 4
+"""Added to each colour before its logarithm, so that noise in the dark is no change of tint."""
 
 
-class Limits(BaseModel):
-    """The normal stays within the taught range, so that a fault that fills the view cannot pass as normal."""
+class BaselineLimits(BaseModel):
+    """The baseline stays within the taught range, so that a fault that fills the view cannot pass for good material."""
 
     contrast: tuple[float, float] = (1e-3, 10.0)
     tints: list[tuple[float, float]] = []
@@ -35,7 +42,7 @@ class Limits(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Planes:
-    """They span the surveyed lines, are 0 where nothing is judged, and hold for three bands around the judged ones."""
+    """They span the mask's lines, are 0 where nothing is judged, and hold for three bands around the judged ones."""
 
     detail: Floats
     """Shade at half resolution, within its MARGIN."""
@@ -54,19 +61,19 @@ class Planes:
         return slice(max(0, self.core.start - more), min(len(self.inside) // BAND_CELLS, self.core.stop + more))
 
 
-def make_planes(pixels: Pixels, mask: MaterialMask, limits: Limits, room: Floats | None = None) -> Planes:
-    """`room` is memory for `detail` to use if it is large enough."""
+def make_planes(pixels: Pixels, mask: MaterialMask, limits: BaselineLimits, buffer: Floats | None = None) -> Planes:
+    """`buffer` is memory for `detail` to use if it is large enough."""
     blocks, like, (lines, width) = mask.blocks, mask.like, pixels.shape[:2]
     inside = mask.inside.repeat(BLOCK_PX // CELL_PX, 1).repeat(BAND_CELLS, 0)
     inside[-(-lines // CELL_PX) :] = inside[:, -(-width // CELL_PX) :] = False
-    level = np.maximum(normal_of(blocks.level, like), f32(1))
-    contrast = normal_of((blocks.contrasts[2] + blocks.contrasts[3]) * f32(_UNIT / 2), like).clip(*limits.contrast)
+    level = np.maximum(local_baseline(blocks.level, like), f32(1))
+    contrast = local_baseline((blocks.contrasts[2] + blocks.contrasts[3]) * f32(_UNIT / 2), like).clip(*limits.contrast)
     offset = inside / contrast
     shape = len(blocks.grey) // 2 + 2 * MARGIN, blocks.grey.shape[1] // 2 + 2 * MARGIN
     size = shape[0] * shape[1]
-    detail = (room[:size] if room is not None and room.size >= size else np.empty(size, f32)).reshape(shape)
+    detail = (buffer[:size] if buffer is not None and buffer.size >= size else np.empty(size, f32)).reshape(shape)
     detail[:MARGIN] = detail[MARGIN + lines // 2 :] = detail[:, :MARGIN] = detail[:, MARGIN + width // 2 :] = 0
-    grains, unit = np.empty((3, *inside.shape), f32), f32(to_level(pixels) / 64)
+    grains, unit = np.empty((3, *inside.shape), f32), f32(to_level(pixels) / _HALVING_SUM)
     _first_pass(read_only(blocks.grey), unit, offset / level, offset, lines // 2, width // 2, detail, grains)
 
     shade4 = halve(detail, MARGIN)
@@ -75,15 +82,16 @@ def make_planes(pixels: Pixels, mask: MaterialMask, limits: Limits, room: Floats
     named = {"shade4": shade4, "shade8": shade8, "level16": halve(cv2.medianBlur(shade8 * contrast, 3), 0)}
     # A cell at the picture's border lacks some of its neighbours, and would seem smooth.
     whole = inside.copy()
-    whole[0] = whole[:, 0] = whole[max(0, lines - 5) // CELL_PX :] = whole[:, max(0, width - 5) // CELL_PX :] = False
+    whole[0] = whole[max(0, lines - _BORDER_PX) // CELL_PX :] = False
+    whole[:, 0] = whole[:, max(0, width - _BORDER_PX) // CELL_PX :] = False
     np.log(grains[0], out=grains[0])
     for name, plane in zip(("grain8", "upright8", "oblique8"), grains, strict=True):
-        named[name] = (plane - normal_of(plane, like, BAND_LINES - CELL_PX)) * whole
+        named[name] = (plane - local_baseline(plane, like, BAND_LINES - CELL_PX)) * whole
     tints = []
     if limits.tints and pixels.ndim == 3:
-        red, green, blue = np.log(_colour_cells(read_only(fill_blocks(pixels))) * unit + f32(4))
+        red, green, blue = np.log(_colour_cells(read_only(fill_blocks(pixels))) * unit + f32(_DARK_LEVEL))
         for name, plane, taught in zip(("red8", "blue8"), (red - green, blue - green), limits.tints, strict=True):
-            tints.append(normal_of(plane, like).clip(*taught))
+            tints.append(local_baseline(plane, like).clip(*taught))
             named[name] = (plane - tints[-1]) * inside
     return Planes(detail, named, inside, level, contrast, tints, mask.core)
 
@@ -149,10 +157,10 @@ def _first_pass(
                 total[x] = outer + f32(3) * (wide[4 * x + 2] + wide[4 * x + 3] + wide[4 * x + 4] + wide[4 * x + 5])
         grain, upright, oblique = grains[0, y // 4 - 1], grains[1, y // 4 - 1], grains[2, y // 4 - 1]
         for x in range(half // 4):
-            grain[x] = sums[0, x] + sums[1, x] + _CALM
+            grain[x] = sums[0, x] + sums[1, x] + _GRADIENT_FLOOR
         for x in range(half // 4):
             upright[x] = (sums[0, x] - sums[1, x]) / grain[x]
-            oblique[x] = (sums[2, x] - sums[3, x]) / (sums[2, x] + sums[3, x] + _CALM)
+            oblique[x] = (sums[2, x] - sums[3, x]) / (sums[2, x] + sums[3, x] + _GRADIENT_FLOOR)
 
 
 @kernel

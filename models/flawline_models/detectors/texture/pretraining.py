@@ -12,9 +12,10 @@ from rich.progress import Progress
 from flawline_models.core.arrays import Floats
 from flawline_models.core.strips import Pixels, Strip
 from flawline_models.detectors.texture import training
-from flawline_models.detectors.texture.painting import Painter, Swatch
-from flawline_models.detectors.texture.planes import Limits
-from flawline_models.detectors.texture.viewing import Viewer
+from flawline_models.detectors.texture.batches import BatchMaker
+from flawline_models.detectors.texture.planes import BaselineLimits
+from flawline_models.detectors.texture.preprocessing import Preprocessor
+from flawline_models.detectors.texture.swatches import Swatch
 from flawline_models.material.mask import Material
 
 _STEPS = 50_000
@@ -24,7 +25,7 @@ _SIDE_PX = 256
 _ANY_MATERIAL = Material(
     darkest=0, lightest=999, flattest=0, low=(-99,) * 4, high=(99,) * 4, selvedge_blocks=0, has_edges=False
 )
-"""Limits so wide that every picture counts as material."""
+"""BaselineLimits so wide that every picture counts as material."""
 
 
 def made_up_material(random: np.random.Generator) -> Pixels:
@@ -79,13 +80,13 @@ def _smooth_noise(random: np.random.Generator, size_px: float) -> Floats:
 
 
 def main() -> None:
-    random, viewer = np.random.default_rng(0), Viewer(_ANY_MATERIAL, Limits())
-    views = (viewer.view(Strip.whole(made_up_material(random))) for _ in range(_SWATCHES))
-    painter = Painter([Swatch.of(view.planes, 0, view.judged.shape[1]) for view in views], random)
+    random, preprocessor = np.random.default_rng(0), Preprocessor(_ANY_MATERIAL, BaselineLimits())
+    strips = (preprocessor.prepare(Strip.whole(made_up_material(random))) for _ in range(_SWATCHES))
+    batches = BatchMaker([Swatch.of(strip.planes, 0, strip.judged.shape[1]) for strip in strips], random)
     with Progress() as bar:
         task, start = bar.add_task("Learning", total=1), training.random_weights(random)
         weights = training.fit(
-            start, painter.batch, _STEPS, _PEAK_RATE, lambda share: bar.update(task, completed=share)
+            start, batches.batch, _STEPS, _PEAK_RATE, lambda share: bar.update(task, completed=share)
         )
     training.save_starting_weights(weights)
 

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from flawline_models.detectors.texture.batches import TextureBatch
 from flawline_models.detectors.texture.network import LAYERS, forward
-from flawline_models.detectors.texture.painting import Batch
 from flawline_models.networks.jax_operations import JaxOperations
 from flawline_models.networks.layers import Weights
 from flawline_models.networks.training import minimise
@@ -60,7 +60,7 @@ def random_weights(random: np.random.Generator) -> Weights:
 
 
 def fit(
-    weights: Weights, batches: Callable[[], Batch], steps: int, rate: float, done: Callable[[float], None]
+    weights: Weights, batches: Callable[[], TextureBatch], steps: int, rate: float, done: Callable[[float], None]
 ) -> Weights:
     """Train from these weights, with a learning rate that peaks at `rate`. `done` takes the share that is done."""
     return minimise(_loss, weights, _optimiser(steps, rate), batches, steps, done)
@@ -73,7 +73,7 @@ def logits(weights: Weights, detail: Any) -> Any:
     return values.reshape(count, rows, columns, 2, 2).transpose(0, 1, 3, 2, 4).reshape(count, 2 * rows, 2 * columns)
 
 
-def _loss(weights: Weights, batch: Batch) -> Any:
+def _loss(weights: Weights, batch: TextureBatch) -> Any:
     """Cross-entropy that levels off, since some synthetic defects cannot be seen and some good material has flaws."""
     logit = logits(weights, batch.detail)
     missed = jax.nn.softplus(-logit) - _MISS_RELIEF * jax.nn.softplus(-logit - _MISS_KNEE)

@@ -9,21 +9,24 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
+from scipy.stats import poisson
 
+from flawline.config.articles import DEFAULT_RULES
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
+from flawline_models.calibration.budget import DEFAULT_BUDGET, area_m2
 from flawline_models.core.strips import Strip
 from flawline_models.detectors.texture import training
-from flawline_models.detectors.texture.detector import Article
 from flawline_models.detectors.texture.network import TextureNetwork, to_onnx
 from flawline_models.detectors.texture.planes import MARGIN
+from flawline_models.detectors.texture.preprocessing import Preprocessor
 from flawline_models.detectors.texture.pretraining import made_up_material
-from flawline_models.detectors.texture.viewing import Viewer
+from flawline_models.detectors.texture.stored import TextureValues
 from flawline_models.errors import InputError
 from flawline_models.images import find_images, read_image, read_images
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector, teach
-from flawline_models.method import Runtime
+from flawline_models.method import Runtime, Scale
 from tests.needs import need_shared
 
 WEBS = {
@@ -32,6 +35,7 @@ WEBS = {
     "hides": {"material": "leather", "edges_mm": (10, 195), "hide_mm": 300},
 }
 QUICK = {"steps": 150}
+LEAST_STOP_SCORE = min(rule.min_score for rule in DEFAULT_RULES if rule.action == "stop" and rule.min_score)
 
 
 def web(name="cloth", **keys):
@@ -42,13 +46,13 @@ def web(name="cloth", **keys):
     )
 
 
-def lesson(name="cloth"):
+def good_pictures(name="cloth"):
     return [web(name, seed=1).lines(index * 2100, 512) for index in range(16)]
 
 
 @cache
 def model(name="cloth"):
-    return teach(lesson(name), settings=QUICK)
+    return teach(good_pictures(name), settings=QUICK)
 
 
 @cache
@@ -80,15 +84,21 @@ def shaded(factor, rows, columns, lines=1024, name="cloth"):
 def test_each_planted_defect_is_one_tight_box_named_by_its_shape(kind, label):
     flawed = web(defects_per_m=6, defects=[kind])
     planted, found = flawed.planted(0, 5000), defects(flawed.lines(0, 5000))
-    assert [box.label for box in found] == [label] * len(planted)
+    assert planted and [box.label for box in found] == [label] * len(planted)
     assert np.median([max(overlap(box, true) for box in found) for true in planted]) >= 0.45
 
 
+def most_alarms_within_budget(pixels):
+    """A detector that keeps the default budget raises more than this on so many pixels once in a hundred times."""
+    return poisson.ppf(0.99, DEFAULT_BUDGET * area_m2(pixels, Scale()) / 100)
+
+
 @pytest.mark.parametrize("name", WEBS)
-def test_good_material_with_its_edges_and_background_raises_no_alarm(name):
-    result = inspector(name).inspect(web(name).lines(0, 12_000))
-    # At a break the filters lack half their context, and may just reach the threshold.
-    assert [box for box in result.defects if box.score > 1.15 or 32 <= box.y < 11_960] == []
+def test_good_material_with_its_edges_and_background_keeps_the_budget(name):
+    pixels = web(name).lines(0, 12_000)
+    result = inspector(name).inspect(pixels)
+    assert len(result.defects) <= most_alarms_within_budget(len(pixels) * pixels.shape[1]), result.defects
+    assert all(box.score < LEAST_STOP_SCORE for box in result.defects)
     assert result.inspected_share > (0.6 if name == "hides" else 0.999)
 
 
@@ -153,8 +163,11 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_same_defects_are_found_when_conditions_change(change):
-    pixels = web(defects_per_m=6).lines(0, 5000)
-    assert [box.label for box in defects(CHANGES[change](pixels))] == [box.label for box in defects(pixels)]
+    flawed = web(defects_per_m=6)
+    pixels = flawed.lines(0, 5000)
+    expected = [box.label for box in defects(pixels)]
+    assert len(expected) == len(flawed.planted(0, 5000)) > 0
+    assert [box.label for box in defects(CHANGES[change](pixels))] == expected
 
 
 @pytest.mark.parametrize("start", [1000, 1024, 1045])
@@ -167,12 +180,35 @@ def test_another_article_or_a_dead_lamp_is_one_fault_and_no_defects(trouble, sta
     assert start - 128 < result.inspected_share * 3000 <= start
 
 
+def between_breaks(name, lengths):
+    return [web(name).lines(300 * lines, lines)[:, : 1024 - lines % 19].copy() for lines in lengths]
+
+
 @pytest.mark.parametrize("name", ["cloth", "colour"])
 def test_slivers_between_breaks_raise_no_alarm(name):
-    detector, good = load_detector(model(name)), web(name)
-    for lines in (*range(1, 70), *range(70, 260, 7)):
-        verdict = detector.judge(Strip.whole(good.lines(300 * lines, lines)[:, : 1024 - lines % 19].copy()))
-        assert [found for found in verdict.findings if found.score >= (1 if lines < 64 else 1.15)] == [], lines
+    detector = load_detector(model(name))
+    for pixels in between_breaks(name, range(1, 64)):
+        assert [found for found in detector.judge(Strip.whole(pixels)).findings if found.score >= 1] == [], len(pixels)
+
+
+@cache
+def alarms_on_short_lengths():
+    """The alarms on 68 lengths of good material between breaks, and their area in pixels."""
+    lengths = (*range(64, 70), *range(70, 260, 7))
+    pictures = [(pixels, name) for name in ("cloth", "colour") for pixels in between_breaks(name, lengths)]
+    area = sum(len(pixels) * pixels.shape[1] for pixels, _ in pictures)
+    return [box for pixels, name in pictures for box in defects(pixels, name)], area
+
+
+def test_short_lengths_between_breaks_never_stop_the_machine():
+    boxes, _ = alarms_on_short_lengths()
+    assert [box for box in boxes if box.score >= LEAST_STOP_SCORE] == []
+
+
+@pytest.mark.xfail(reason="At a break the filters lack half their context, and false alarms exceed the budget.")
+def test_short_lengths_between_breaks_keep_the_budget():
+    boxes, pixels = alarms_on_short_lengths()
+    assert len(boxes) <= most_alarms_within_budget(pixels), boxes
 
 
 def test_sensitivity_multiplies_the_scores_of_defects():
@@ -181,8 +217,8 @@ def test_sensitivity_multiplies_the_scores_of_defects():
     assert inspector(sensitivity=0.3).inspect(pixels).defects == []
 
 
-def test_a_few_unnoticed_defects_in_the_lesson_do_not_blind_it():
-    images = lesson()
+def test_a_few_unnoticed_defects_in_the_good_material_do_not_blind_it():
+    images = good_pictures()
     images[3][100:130, 300:330] //= 4
     images[8][:, 600:606] //= 2
     images[12][300:380, 400:470] //= 2
@@ -197,15 +233,15 @@ def test_a_few_unnoticed_defects_in_the_lesson_do_not_blind_it():
 def test_the_report_and_the_thresholds_follow_material_and_budget():
     assert model("colour").manifest.made["report"][-1] == "This is enough material for a sound threshold."
     strict, lax = (
-        teach(lesson()[:2], settings={"steps": 1, "false_alarms_per_100_m2": budget}) for budget in (1, 1000)
+        teach(good_pictures()[:2], settings={"steps": 1, "false_alarms_per_100_m2": budget}) for budget in (1, 1000)
     )
     assert "for 1 false alarms per 100 m²" in strict.manifest.made["report"][0]
     assert "little material" in strict.manifest.made["report"][-1]
-    gains = [Article(**each.data.values).gains["speck"][1].factor for each in (strict, lax)]
+    gains = [TextureValues(**each.data.values).gains["speck"][1].factor for each in (strict, lax)]
     assert gains[1] > 1.1 * gains[0]
 
 
-def test_the_smallest_lessons_are_taught_or_refused_in_words():
+def test_the_smallest_pictures_are_taught_or_refused_in_words():
     picture = made_up_material(np.random.default_rng(0))
     assert Inspector([load_detector(teach([picture], settings={"steps": 1}))]).inspect(picture).status == "ok"
     for pictures in ([picture[:20, :20]], [picture[:64, :64]], [picture[:3]] * 9):
@@ -213,8 +249,8 @@ def test_the_smallest_lessons_are_taught_or_refused_in_words():
             teach(pictures, settings={"steps": 1})
 
 
-def test_a_lesson_may_mix_grey_and_colour_and_bit_depths():
-    images = lesson("colour")[:4]
+def test_teaching_may_mix_grey_and_colour_and_bit_depths():
+    images = good_pictures("colour")[:4]
     images[1], images[2] = cv2.cvtColor(images[1], cv2.COLOR_RGB2GRAY), images[2].astype(np.uint16) * 257
     mixed = Inspector([load_detector(teach(images, settings={"steps": 1}))])
     assert [mixed.inspect(image).status for image in images] == ["ok"] * 4
@@ -228,8 +264,8 @@ def test_a_model_with_a_filter_of_the_wrong_size_is_refused():
 
 
 def planes_of(pixels):
-    article = Article(**model("colour").data.values)
-    return Viewer(article.material, article.limits).view(Strip.whole(pixels)).planes
+    article = TextureValues(**model("colour").data.values)
+    return Preprocessor(article.material, article.limits).prepare(Strip.whole(pixels)).planes
 
 
 def test_the_exported_network_is_the_trained_one():

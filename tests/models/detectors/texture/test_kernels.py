@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from flawline_models.detectors.texture.kernels import correlate, halve, pair_peaks, square_means
 from flawline_models.detectors.texture.lines import strongest_lines
-from flawline_models.detectors.texture.normal import normal_of
+from flawline_models.detectors.texture.local_baseline import local_baseline
 from flawline_models.detectors.texture.planes import MARGIN
 from flawline_models.detectors.texture.specks import speck_responses
 from flawline_models.material.blocks import measure_blocks
@@ -91,8 +91,8 @@ def test_blocks_hold_levels_and_contrasts(kind):
     )
 
 
-def test_the_normal_follows_the_light_but_not_a_running_fault_or_the_background():
+def test_the_baseline_follows_the_light_but_not_a_running_fault_or_the_background():
     plane = np.tile(np.linspace(100, 120, 128, dtype=np.float32), (6, 1))
     faulty, usable = plane.copy(), np.ones(plane.shape, bool)
     faulty[:, 60:66], faulty[:, 112:], usable[:, 112:] = 10, 255, False
-    np.testing.assert_allclose(normal_of(faulty, usable)[::4, :224:2], plane[:, :112], rtol=0.015)
+    np.testing.assert_allclose(local_baseline(faulty, usable)[::4, :224:2], plane[:, :112], rtol=0.015)

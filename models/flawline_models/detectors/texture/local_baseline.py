@@ -1,26 +1,34 @@
-"""What is normal around each place: medians across the web, which neither a defect nor a running fault can move."""
+"""A plane's usual value near each place: a median across the web, which no defect or running fault can move."""
 
 import numpy as np
 
 from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.strips import BAND_LINES
+from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.kernels import kernel
 from flawline_models.material.blocks import BLOCK_PX
 
-CELL_PX = 8
-BAND_CELLS = BAND_LINES // CELL_PX
-
 _NODE_PX = 128
+"""The distance across the web between the places where the median is taken."""
 _REACH_PX = 384
+"""A median takes in this much on each side, so that a fault must be very wide to move it."""
+_NARROW_PX = 1024
+_GROUP_BLOCKS, _NARROW_GROUP_BLOCKS = 4, 2
+"""Blocks are averaged in groups before the median. A narrow picture has smaller groups, so as to have enough."""
+_SLOPE_NODES = 3
+"""Near an edge the median is carried on along its slope, which is measured to the node this many further in."""
+_MAX_EXTRAPOLATION_PX = 0.75 * _REACH_PX
+_SLOPE_DAMPING_PX = 60
+"""A slope measured over less than about this distance is mostly noise, and counts for less."""
 
 
-def normal_of(plane: Floats, usable: Flags, reach_lines: int = BAND_LINES) -> Floats:
+def local_baseline(plane: Floats, usable: Flags, reach_lines: int = BAND_LINES) -> Floats:
     """For each cell, the plane's usual value around it. The plane spans the blocks of `usable` at any resolution.
 
     It is taken at nodes on the borders of bands, from the usable blocks within `reach_lines`, and interpolated.
     """
     bands, blocks = usable.shape
-    group_blocks = 4 if blocks * BLOCK_PX > 1024 else 2
+    group_blocks = _GROUP_BLOCKS if blocks * BLOCK_PX > _NARROW_PX else _NARROW_GROUP_BLOCKS
     nodes = _nodes(plane, usable, reach_lines * (len(plane) // bands) // BAND_LINES, group_blocks)
     return _between_nodes(nodes, blocks * BLOCK_PX // CELL_PX)
 
@@ -79,10 +87,10 @@ def _nodes(plane: Floats, usable: Flags, reach_rows: int, group_blocks: int) -> 
             centres[node] = (places / size + 0.5) * group_px if strict else np.float32(-1)
         for node in range(count):
             off, nodes[row, node] = node * _NODE_PX - centres[node], medians[node]
-            inner = min(max(node + (3 if off < 0 else -3), 0), count - 1)
-            if min(centres[node], centres[inner]) >= 0 and abs(off) <= _REACH_PX * 0.75:
+            inner = min(max(node + (_SLOPE_NODES if off < 0 else -_SLOPE_NODES), 0), count - 1)
+            if min(centres[node], centres[inner]) >= 0 and abs(off) <= _MAX_EXTRAPOLATION_PX:
                 run = centres[node] - centres[inner]
-                nodes[row, node] += off * (medians[node] - medians[inner]) * run / (run * run + 60**2)
+                nodes[row, node] += off * (medians[node] - medians[inner]) * run / (run * run + _SLOPE_DAMPING_PX**2)
     return nodes
 
 

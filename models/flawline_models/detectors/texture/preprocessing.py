@@ -1,0 +1,39 @@
+"""From a strip to its material mask and its planes, by the one path that teaching and judging share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flawline_models.core.allocator import reuse_large_buffers
+from flawline_models.core.arrays import Flags
+from flawline_models.core.detector import BandStatus
+from flawline_models.core.strips import BAND_LINES, Strip
+from flawline_models.detectors.texture.cells import BAND_CELLS
+from flawline_models.detectors.texture.planes import CONTEXT_LINES, BaselineLimits, Planes, make_planes
+from flawline_models.material.mask import Material, MaterialMask
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedStrip:
+    mask: MaterialMask
+    planes: Planes
+    judged: Flags
+    """The cells of the judged bands that count."""
+
+
+class Preprocessor:
+    """A prepared strip is valid only until the next one, which takes over its memory."""
+
+    def __init__(self, material: Material, limits: BaselineLimits) -> None:
+        self._material, self._limits = material, limits
+        self._buffer = np.empty(0, np.float32)
+        reuse_large_buffers()
+
+    def prepare(self, strip: Strip) -> PreparedStrip:
+        mask = self._material.find_mask(strip, CONTEXT_LINES)
+        pixels = strip.pixels[strip.above - mask.core.start * BAND_LINES : strip.above + strip.lines + CONTEXT_LINES]
+        planes = make_planes(pixels, mask, self._limits, self._buffer)
+        if planes.detail.size > self._buffer.size:
+            self._buffer = planes.detail.reshape(-1)
+        seen = (mask.band_status == BandStatus.OK).repeat(BAND_CELLS)[:, None]
+        return PreparedStrip(mask, planes, planes.inside[mask.core.start * BAND_CELLS :][: len(seen)] & seen)
