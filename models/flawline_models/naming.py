@@ -16,13 +16,13 @@ class MapsDefects(Protocol):
 
 
 def classify_picture(classifier: Classifier, pixels: Pixels) -> Classification:
-    """A picture is good only if the crops at all its oddest places are. Otherwise the other crops vote."""
+    """A picture is good only if the crops at all its most unusual places are. Otherwise the other crops vote."""
     check_pixels(pixels)
     namings = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
     defects = [naming for naming in namings if naming.label != GOOD]
     if not defects:
         return min(namings, key=lambda naming: naming.confidence)
-    # A known defect looks strange in a crop that only grazes it, so only the oddest place can make a picture unknown.
+    # A known defect looks strange in a crop that only grazes it, so only the most unusual place can make a picture unknown.
     if defects[0].label == UNKNOWN:
         return defects[0]
     defects = [naming for naming in defects if naming.label != UNKNOWN]

@@ -8,8 +8,7 @@ import numba
 import numpy as np
 from numpy import int32 as i32
 
-from flawline_models.core.arrays import Floats as Floats
-from flawline_models.core.arrays import to_level
+from flawline_models.core.arrays import Floats, to_level
 from flawline_models.core.strips import BAND_LINES, Pixels
 
 BIN_PX = 4

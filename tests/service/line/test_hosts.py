@@ -45,8 +45,8 @@ def test_each_role_starts_alone_and_in_any_order(tmp_path):
 def test_a_role_that_runs_alone_ends_when_it_hangs(tmp_path):
     hang = (
         "import time, flawline.runtime.heartbeat as heartbeat\n"
-        "heartbeat.HUNG_S, pulse = 0.1, heartbeat.Heartbeat.pulse\n"
-        "heartbeat.Heartbeat.pulse = lambda self: (pulse(self), time.sleep(600))\n"
+        "heartbeat.HUNG_S, beat = 0.1, heartbeat.Heartbeat.beat\n"
+        "heartbeat.Heartbeat.beat = lambda self: (beat(self), time.sleep(600))\n"
     )
     done = RunningLine(tmp_path, patch=hang).command("role", "worker", "line.toml")
     assert done.returncode == 1 and "Timeout" in done.stderr

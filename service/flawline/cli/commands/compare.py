@@ -36,8 +36,8 @@ def compare(
         check_writable(keep / "model.flawline")
     entries, unsuited = [], []
     with progress_bars() as progress:
-        contest = Comparison(root, Scale(mm_per_px, mm_per_line), ScoringOptions(from_column), progress)
-        for result in contest.run(methods or LEARNT):
+        comparison = Comparison(root, Scale(mm_per_px, mm_per_line), ScoringOptions(from_column), progress)
+        for result in comparison.run(methods or LEARNT):
             if isinstance(result, MethodResult):
                 entries.append(result)
                 if keep:
