@@ -108,7 +108,7 @@ class Inspector:
         )
 
     def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
-        """The name GOOD is left on a finding only where that verdict is to remove its defect."""
+        """The name GOOD is left on a finding only where that label is to remove its defect."""
         if self._classifier is None:
             return findings
         names = {}

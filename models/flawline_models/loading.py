@@ -52,12 +52,12 @@ def teach(
 def build_model(method: str, fit: FitResult, scale: Scale, made: Mapping[str, object]) -> Model:
     """The model that holds a fit, how it was made, and its result on the fit's sample."""
     roles = METHODS[method][1]
-    scores = naming = None
+    scores = classification = None
     if "detector" in roles:
         detector = method_module(method, "detector").load_detector(fit.data, Runtime())
         scores = detector.judge(Strip.whole(fit.sample)).scores
     else:
-        naming = method_module(method, "classifier").load_classifier(fit.data, Runtime()).classify(fit.sample)
+        classification = method_module(method, "classifier").load_classifier(fit.data, Runtime()).classify(fit.sample)
     manifest = Manifest(
         method=method,
         mm_per_px=scale.mm_per_px,
@@ -69,8 +69,8 @@ def build_model(method: str, fit: FitResult, scale: Scale, made: Mapping[str, ob
             "report": fit.report,
         },
         values=fit.data.values,
-        reference_label=naming and naming.label,
-        reference_confidence=naming and naming.confidence,
+        reference_label=classification and classification.label,
+        reference_confidence=classification and classification.confidence,
     )
     return Model(manifest, fit.data, fit.sample, scores)
 
@@ -97,10 +97,10 @@ def load_classifier(model: Model, runtime: Runtime = Runtime()) -> Classifier:  
         if model.reference_scores is not None:
             load_detector(model, runtime)
             return classifier
-        naming, manifest = classifier.classify(model.sample), model.manifest
-        if naming.label != manifest.reference_label:
+        classification, manifest = classifier.classify(model.sample), model.manifest
+        if classification.label != manifest.reference_label:
             raise _mismatch()
-        if abs(naming.confidence - (manifest.reference_confidence or 0)) > TOLERANCE:
+        if abs(classification.confidence - (manifest.reference_confidence or 0)) > TOLERANCE:
             raise _mismatch()
         return classifier
 

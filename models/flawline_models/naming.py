@@ -18,16 +18,18 @@ class MapsDefects(Protocol):
 def classify_picture(classifier: Classifier, pixels: Pixels) -> Classification:
     """A picture is good only if the crops at all its most unusual places are. Otherwise the other crops vote."""
     check_pixels(pixels)
-    namings = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
-    defects = [naming for naming in namings if naming.label != GOOD]
+    classifications = [classifier.classify(crop) for crop in find_crops(pixels, classifier.crop_px)]
+    defects = [classification for classification in classifications if classification.label != GOOD]
     if not defects:
-        return min(namings, key=lambda naming: naming.confidence)
-    # A known defect looks strange in a crop that only grazes it, so only the most unusual place can make a picture unknown.
+        return min(classifications, key=lambda classification: classification.confidence)
+    # A known defect looks strange in a crop that grazes it, so only the strangest place can make a picture unknown.
     if defects[0].label == UNKNOWN:
         return defects[0]
-    defects = [naming for naming in defects if naming.label != UNKNOWN]
+    defects = [classification for classification in defects if classification.label != UNKNOWN]
 
-    def support(naming: Classification) -> tuple[float, float]:
-        return sum(other.confidence for other in defects if other.label == naming.label), naming.confidence
+    def support(classification: Classification) -> tuple[float, float]:
+        return sum(
+            other.confidence for other in defects if other.label == classification.label
+        ), classification.confidence
 
     return max(defects, key=support)

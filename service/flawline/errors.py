@@ -19,6 +19,13 @@ class ConfigError(LineError):
 USER_ERRORS = (LineError, InputError, DeviceError)
 
 
+def explain(error: Exception) -> str:
+    """The message for one of USER_ERRORS, or for an error of the operating system."""
+    if isinstance(error, OSError) and not isinstance(error, USER_ERRORS):
+        return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}."
+    return str(error)
+
+
 @contextmanager
 def config_table(table: str) -> Iterator[None]:
     """Put the table's name before the key in a driver's error about its settings."""
@@ -26,6 +33,10 @@ def config_table(table: str) -> Iterator[None]:
         yield
     except SetupError as error:
         raise SetupError(f"{table}.{error.key}", error.message) from error
+
+
+def still_starting() -> LineError:
+    return LineError("The line is still starting. Try again in a moment.")
 
 
 def already_running(data_dir: Path) -> LineError:

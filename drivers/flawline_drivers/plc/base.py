@@ -23,6 +23,11 @@ class Fault(IntEnum):
     STORE = 20
     CONFIG_REFUSED = 21
 
+    @property
+    def label(self) -> str:
+        """Its name in JSON and in the metrics."""
+        return self.name.lower()
+
 
 @dataclass(frozen=True, slots=True)
 class Outputs:

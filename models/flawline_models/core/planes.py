@@ -23,11 +23,11 @@ def levels(pixels: Pixels, step_px: tuple[int, int]) -> Floats:
 
 
 def shrink(plane: NDArray[ValueT], rows: int, columns: int | None = None) -> NDArray[ValueT]:
-    """The mean of each whole block of cells, in the plane's own type. A block's sides are powers of two."""
+    """The mean of each whole block of cells, in the plane's own type."""
     columns = columns or rows
     means: Any = plane[: len(plane) // rows * rows, : plane.shape[1] // columns * columns]
     # OpenCV halves much faster than it takes any other mean, but whole numbers would be rounded at each halving.
-    while min(rows, columns) > 1 and means.dtype.kind == "f":
+    while rows % 2 == columns % 2 == 0 and means.dtype.kind == "f":
         means = cv2.resize(means, (means.shape[1] // 2, len(means) // 2), interpolation=cv2.INTER_AREA)
         rows, columns = rows // 2, columns // 2
     if rows * columns > 1:

@@ -77,7 +77,7 @@ class StripCutter:
             strips.append(self._take(self.strip_lines, self.strip_lines))
         return strips
 
-    def hurry(self) -> tuple[Strip, int]:
+    def cut_provisional(self) -> tuple[Strip, int]:
         """All the waiting lines, and how many of them are final. The rest lack context, and will be cut again."""
         final = max(0, self.waiting_lines - self.context_lines) // BAND_LINES * BAND_LINES
         return self._take(self.waiting_lines, final), final

@@ -51,8 +51,8 @@ class Unsuited:
 class Comparison:
     """Methods learn from the set's train split, with their default settings, and are judged on its test split."""
 
-    def __init__(self, root: Path, scale: Scale, marking: ScoringOptions, progress: Progress = no_progress) -> None:
-        self._root, self._scale, self._marking, self._progress = root, scale, marking, progress
+    def __init__(self, root: Path, scale: Scale, options: ScoringOptions, progress: Progress = no_progress) -> None:
+        self._root, self._scale, self._options, self._progress = root, scale, options, progress
         self._train, self._test = read_split(root, "train"), read_split(root, "test")
         if all(case.label != GOOD for case in self._train):
             raise InputError(f"{root / 'train'}: there is no folder '{GOOD}'. Add it, with pictures of good material.")
@@ -88,7 +88,7 @@ class Comparison:
 
     def _judge(self, model: Model, role: ModelRole, progress: Progress) -> Figures:
         if role == "detector":
-            return try_detector(loading.load_detector(model), self._test, self._marking, progress).figures
+            return try_detector(loading.load_detector(model), self._test, self._options, progress).figures
         return try_classifier(loading.load_classifier(model), self._test, progress).figures
 
     @cached_property
@@ -104,14 +104,14 @@ class Comparison:
         self._progress(f"{method}: {stage}", share)
 
 
-def recommend(entries: Sequence[MethodResult], role: ModelRole) -> tuple[MethodResult, list[MethodResult]] | None:
+def recommend(results: Sequence[MethodResult], role: ModelRole) -> tuple[MethodResult, list[MethodResult]] | None:
     """The fastest of those within one picture, or one in a hundred, of the most accurate; and the others of these."""
-    rivals = [entry for entry in entries if entry.role == role]
-    if not rivals:
+    candidates = [each for each in results if each.role == role]
+    if not candidates:
         return None
-    best = max(entry.merit for entry in rivals)
-    level = [entry for entry in rivals if entry.merit >= best - max(1.0, best / 100)]
-    first, *others = sorted(level, key=lambda entry: -entry.speed)
+    best = max(each.merit for each in candidates)
+    equals = [each for each in candidates if each.merit >= best - max(1.0, best / 100)]
+    first, *others = sorted(equals, key=lambda each: -each.speed)
     return first, others
 
 

@@ -1,4 +1,4 @@
-"""Summing up the marks of a whole set."""
+"""Summing up the scores of a whole set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ class CurvePoint:
     """Good pictures whose peak does."""
 
 
-def detection_figures(marks: Sequence[PictureScore]) -> Figures:
-    good, bad = [each for each in marks if each.is_good], [each for each in marks if not each.is_good]
+def detection_figures(scored: Sequence[PictureScore]) -> Figures:
+    good, bad = [each for each in scored if each.is_good], [each for each in scored if not each.is_good]
     figures: Figures = {
         "defects": len(bad),
         "found": sum(each.found for each in bad),
@@ -40,8 +40,8 @@ def detection_figures(marks: Sequence[PictureScore]) -> Figures:
         ordered, peaks = np.sort([each.peak for each in good]), [each.peak for each in bad]
         beaten = ordered.searchsorted(peaks, "left") + ordered.searchsorted(peaks, "right")
         figures["auroc"] = float(beaten.mean()) / (2 * len(good))
-    if marks:
-        figures["unseen"] = float(np.mean([each.unseen for each in marks]))
+    if scored:
+        figures["unseen"] = float(np.mean([each.unseen for each in scored]))
     passed, good_blocks, caught, bad_blocks = np.sum([(0, 0, 0, 0), *(m.good_blocks + m.bad_blocks for m in bad)], 0)
     if bad_blocks and good_blocks:
         figures["block_found"] = found = float(caught / bad_blocks)
@@ -49,11 +49,11 @@ def detection_figures(marks: Sequence[PictureScore]) -> Figures:
     return {name: round(value, 3) for name, value in figures.items()}
 
 
-def curve(marks: Sequence[PictureScore]) -> list[CurvePoint]:
+def curve(scored: Sequence[PictureScore]) -> list[CurvePoint]:
     """What each threshold would give, from the highest peak down."""
     points: list[CurvePoint] = []
     found = alarmed = 0
-    for each in sorted(marks, key=lambda each: -each.peak):
+    for each in sorted(scored, key=lambda each: -each.peak):
         found, alarmed = found + (not each.is_good), alarmed + each.is_good
         if points and points[-1].threshold == each.peak:
             points.pop()
@@ -61,8 +61,8 @@ def curve(marks: Sequence[PictureScore]) -> list[CurvePoint]:
     return points
 
 
-def point_at(marks: Sequence[PictureScore], threshold: float) -> CurvePoint:
-    reached = [each.is_good for each in marks if each.peak >= threshold]
+def point_at(scored: Sequence[PictureScore], threshold: float) -> CurvePoint:
+    reached = [each.is_good for each in scored if each.peak >= threshold]
     return CurvePoint(threshold, len(reached) - sum(reached), sum(reached))
 
 

@@ -43,10 +43,10 @@ class PictureScore:
 
 
 def score_picture(
-    result: Inspection, shape: tuple[int, ...], is_good: bool, mask: Flags | None, marking: ScoringOptions
+    result: Inspection, shape: tuple[int, ...], is_good: bool, mask: Flags | None, options: ScoringOptions
 ) -> PictureScore | None:
     """None if the mask is empty. A defective picture with no mask counts as found by any box."""
-    first = marking.from_column
+    first = options.from_column
     boxes = [box for box in result.defects if box.x + box.width > first]
     scores = np.where(np.isnan(result.scores), _UNJUDGED, result.scores)
     scores = cv2.resize(scores, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -70,7 +70,7 @@ def score_picture(
         touching,
         bool(fitting),
         max((_overlap(box, part) for box in fitting for part in parts), default=None),
-        *(_mark_blocks(scores, marked, marking.blocks) if marking.blocks else ()),
+        *(_mark_blocks(scores, marked, options.blocks) if options.blocks else ()),
     )
 
 

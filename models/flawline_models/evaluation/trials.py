@@ -20,58 +20,60 @@ from flawline_models.naming import classify_picture
 class PictureResult:
     case: Case
     status: PictureStatus
-    marks: PictureScore
+    scored: PictureScore
 
 
 @dataclass(frozen=True)
 class DetectorTrial:
-    outcomes: list[PictureResult]
+    pictures: list[PictureResult]
     left_out: list[Case]
     """Defective pictures whose mask is empty."""
 
     @property
-    def marks(self) -> list[PictureScore]:
-        return [outcome.marks for outcome in self.outcomes]
+    def scored(self) -> list[PictureScore]:
+        return [picture.scored for picture in self.pictures]
 
     @property
     def figures(self) -> Figures:
-        return detection_figures(self.marks)
+        return detection_figures(self.scored)
 
 
 @dataclass(frozen=True)
 class ClassifierTrial:
     cases: Sequence[Case]
-    namings: list[Classification]
+    classifications: list[Classification]
 
     @property
     def figures(self) -> Figures:
-        return naming_figures([case.label for case in self.cases], [naming.label for naming in self.namings])
+        return naming_figures(
+            [case.label for case in self.cases], [classification.label for classification in self.classifications]
+        )
 
 
 def try_detector(
     detector: Detector,
     cases: Sequence[Case],
-    marking: ScoringOptions = ScoringOptions(),  # noqa: B008
+    options: ScoringOptions = ScoringOptions(),  # noqa: B008
     progress: Progress = no_progress,
 ) -> DetectorTrial:
-    inspector, outcomes, left_out = Inspector([detector]), [], []
+    inspector, pictures, left_out = Inspector([detector]), [], []
     for done, case in enumerate(cases, 1):
         pixels, mask = case.read()
-        if marking.from_column >= pixels.shape[1]:
+        if options.from_column >= pixels.shape[1]:
             raise InputError(f"{case.file}: this picture is {pixels.shape[1]} px wide. Give a lower --from-column.")
         result = inspector.inspect(pixels)
-        if marks := score_picture(result, pixels.shape, case.label == GOOD, mask, marking):
-            outcomes.append(PictureResult(case, result.status, marks))
+        if scored := score_picture(result, pixels.shape, case.label == GOOD, mask, options):
+            pictures.append(PictureResult(case, result.status, scored))
         else:
             left_out.append(case)
         progress("Inspecting", done / len(cases))
-    return DetectorTrial(outcomes, left_out)
+    return DetectorTrial(pictures, left_out)
 
 
 def try_classifier(classifier: Classifier, cases: Sequence[Case], progress: Progress = no_progress) -> ClassifierTrial:
-    namings = []
+    classifications = []
     for case in cases:
         check_pixels(pixels := read_image(case.file), str(case.file))
-        namings.append(classify_picture(classifier, pixels))
-        progress("Classifying", len(namings) / len(cases))
-    return ClassifierTrial(cases, namings)
+        classifications.append(classify_picture(classifier, pixels))
+        progress("Classifying", len(classifications) / len(cases))
+    return ClassifierTrial(cases, classifications)

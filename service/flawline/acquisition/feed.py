@@ -55,7 +55,7 @@ class StripFeed:
         if self._unsent_since_s is None or now_s - self._unsent_since_s < self._max_wait_s:
             return
         if self._cutter.waiting_lines and not self._backlog.unjudged:
-            self._backlog.add_strip(*self._cutter.hurry(), self._model_set, self._newest_s, break_after=False)
+            self._backlog.add_strip(*self._cutter.cut_provisional(), self._model_set, self._newest_s, break_after=False)
             self._unsent_since_s = None
 
     def _queue(self, strips: list[Strip], *, break_after: bool) -> None:

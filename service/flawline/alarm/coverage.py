@@ -38,26 +38,26 @@ class CoverageRecorder:
         return all(cursor.finished for cursor in self.cursors.values())
 
     @property
-    def has_unsettled_lines(self) -> bool:
-        return any(cursor.captured > cursor.settled for cursor in self.cursors.values())
+    def has_unrecorded_lines(self) -> bool:
+        return any(cursor.captured > cursor.recorded for cursor in self.cursors.values())
 
     def cursor(self, camera: str) -> Cursor:
         """A copy of the camera's cursor as it is now."""
         return replace(self.cursors[camera])
 
-    def settled_mm(self, camera: str) -> float:
+    def recorded_mm(self, camera: str) -> float:
         cursor = self.cursors[camera]
-        return cursor.origin_mm + cursor.settled * cursor.pitch_mm
+        return cursor.origin_mm + cursor.recorded * cursor.pitch_mm
 
-    def settled_lines(self, camera: str) -> int:
+    def recorded_lines(self, camera: str) -> int:
         """In this whole run."""
         return sum(self.line_counts[camera].values())
 
     def begin_session(self, camera: str, session: str) -> None:
         old = self.cursors[camera]
-        self.cursors[camera] = Cursor(old.pitch_mm, session, origin_mm=self.settled_mm(camera), stretch=old.stretch)
+        self.cursors[camera] = Cursor(old.pitch_mm, session, origin_mm=self.recorded_mm(camera), stretch=old.stretch)
 
-    def follow(self, status: CameraStatus) -> bool:
+    def accept_status(self, status: CameraStatus) -> bool:
         """Note how far the camera has got. False if its session is not the one on record, or is ahead of the record."""
         cursor = self.cursors[status.camera]
         if status.session != cursor.session or status.acked > cursor.sequence:
@@ -71,7 +71,7 @@ class CoverageRecorder:
             self._catch_up(camera)
         self.cursors[camera].started = True
 
-    def accept(self, outcome: Outcome) -> bool:
+    def accept_outcome(self, outcome: Outcome) -> bool:
         """False for an outcome that is out of turn: it was recorded before, or will come again."""
         cursor = self.cursors.get(outcome.camera)
         if cursor is None or (outcome.session, outcome.sequence) != (cursor.session, cursor.sequence):
@@ -79,11 +79,11 @@ class CoverageRecorder:
         cursor.sequence += 1
         return True
 
-    def settle(self, camera: str, lines: int, reason: Reason) -> None:
+    def record(self, camera: str, lines: int, reason: Reason) -> None:
         """Record the camera's next lines, in the rolls to which they belong."""
         cursor, counts = self.cursors[camera], self.line_counts[camera]
         while lines:
-            start_mm = self.settled_mm(camera)
+            start_mm = self.recorded_mm(camera)
             roll = self._rolls.at(start_mm)
             ahead = (math.ceil((edge - start_mm) / cursor.pitch_mm - 1e-3) for edge in self._rolls.boundaries_mm)
             part = min(lines, next((count for count in ahead if count > 0), lines))
@@ -92,16 +92,16 @@ class CoverageRecorder:
                 last = self._new_stretch(camera, reason, unknown_length=False)
             cursor.stretch = replace(last, lines=last.lines + part, length_mm=(last.lines + part) * cursor.pitch_mm)
             self._records.add(cursor.stretch)
-            cursor.settled += part
-            cursor.captured = max(cursor.captured, cursor.settled)
+            cursor.recorded += part
+            cursor.captured = max(cursor.captured, cursor.recorded)
             counts[reason] = counts.get(reason, 0) + part
             lines -= part
-        self._rolls.extend_to(self.settled_mm(camera))
+        self._rolls.extend_to(self.recorded_mm(camera))
 
     def interrupt(self, camera: str, reason: Reason) -> None:
-        """The camera's session is over: its unsettled lines were not inspected, and nobody counts what passes now."""
+        """The camera's session is over: its unrecorded lines were not inspected, and nobody counts what passes now."""
         cursor = self.cursors[camera]
-        self.settle(camera, cursor.captured - cursor.settled, reason)
+        self.record(camera, cursor.captured - cursor.recorded, reason)
         if cursor.started and not cursor.finished and not (cursor.stretch and cursor.stretch.unknown_length):
             cursor.stretch = self._new_stretch(camera, reason, unknown_length=True)
             self._records.add(cursor.stretch)
@@ -118,15 +118,15 @@ class CoverageRecorder:
         """The other cameras have counted the lines that this one missed."""
         cursor = self.cursors[camera]
         oldest_roll = self._rolls.at(-math.inf)
-        cursor.origin_mm += max(0.0, oldest_roll.start_mm - self.settled_mm(camera))
-        if (lines := round((self.front_mm - self.settled_mm(camera)) / cursor.pitch_mm)) > 0:
+        cursor.origin_mm += max(0.0, oldest_roll.start_mm - self.recorded_mm(camera))
+        if (lines := round((self.front_mm - self.recorded_mm(camera)) / cursor.pitch_mm)) > 0:
             if (last := cursor.stretch) and last.unknown_length:
                 cursor.stretch = replace(last, unknown_length=False, reason=Reason.CAMERA_FAULT)
-            self.settle(camera, lines, Reason.CAMERA_FAULT)
-        cursor.origin_mm, cursor.settled, cursor.captured = self.settled_mm(camera), 0, 0
+            self.record(camera, lines, Reason.CAMERA_FAULT)
+        cursor.origin_mm, cursor.recorded, cursor.captured = self.recorded_mm(camera), 0, 0
 
     def _new_stretch(self, camera: str, reason: Reason, *, unknown_length: bool) -> Stretch:
-        roll = self._rolls.at(start_mm := self.settled_mm(camera))
+        roll = self._rolls.at(start_mm := self.recorded_mm(camera))
         along_mm = max(0.0, start_mm - roll.start_mm)
         return Stretch(self._records.next_id("stretch"), roll.id, camera, along_mm, 0.0, 0, reason, unknown_length)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from flawline.alarm.pending import PendingRecords
 from flawline.alarm.rolls import RollRecorder
 from flawline.alarm.tracker import Group, Tracked, WebFinding
-from flawline.store.records import LANE_MM, Defect, DefectState, State, Totals
+from flawline.store.records import DISCARDED, LANE_MM, Defect, DefectState, State, Totals
 from flawline_models.core.shapes import SHAPES
 from flawline_models.core.strips import Pixels
 
@@ -102,7 +102,7 @@ class DefectRecorder:
 
     def _count(self, defect: Defect, *, is_new: bool) -> None:
         if defect.roll_id == self._rolls.present.id:
-            self.roll_count += is_new - (defect.state in ("withdrawn", "merged"))
+            self.roll_count += is_new - (defect.state in DISCARDED)
         if defect.state == "final":
             self.label_counts[defect.label] += 1
             self.lane_counts[int((defect.across_mm + defect.width_mm / 2) // LANE_MM) * LANE_MM] += 1

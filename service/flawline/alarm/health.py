@@ -82,11 +82,11 @@ class Health:
         self._cameras = {name: _CameraHealth() for name in pitches_mm}
         self._not_inspected_s: dict[tuple[str, Reason], float] = {}
         self._machine_still_s = 0.0
-        self._start_ends_s = math.inf
+        self._startup_deadline_s = math.inf
 
-    def begin_start(self, now_s: float) -> None:
+    def begin_startup(self, now_s: float) -> None:
         """The line has an article, so the cameras' time to start runs from now."""
-        self._start_ends_s = now_s + START_S
+        self._startup_deadline_s = now_s + START_S
 
     def note_camera(self, status: CameraStatus, now_s: float) -> None:
         self._cameras[status.camera].update(status, self._pitches_mm[status.camera], now_s)
@@ -99,7 +99,7 @@ class Health:
         if not machine_running:
             self._machine_still_s = now_s
         awaited = any(not (camera.is_running(now_s) or camera.fault) for camera in self._cameras.values())
-        if self.condition.fault is Fault.STARTING and now_s < self._start_ends_s and awaited:
+        if self.condition.fault is Fault.STARTING and now_s < self._startup_deadline_s and awaited:
             return
         self.condition = min([*self._faults(now_s, workers), *others], default=Condition(Fault.NONE, ""))
 
@@ -108,7 +108,7 @@ class Health:
 
     def is_awaited(self, camera: str, now_s: float) -> bool:
         """Whether it has not reported yet, and still has time to."""
-        return not self.has_reported(camera) and now_s < self._start_ends_s
+        return not self.has_reported(camera) and now_s < self._startup_deadline_s
 
     def is_alive(self, camera: str, now_s: float) -> bool:
         return self._cameras[camera].is_alive(now_s)
@@ -126,7 +126,7 @@ class Health:
 
     def cameras_may_start(self, now_s: float) -> bool:
         all_open = all(camera.status and camera.status.phase != "opening" for camera in self._cameras.values())
-        return all_open or now_s > self._start_ends_s
+        return all_open or now_s > self._startup_deadline_s
 
     def camera_view(self, name: str, lines: dict[str, int], now_s: float) -> CameraView:
         camera = self._cameras[name]

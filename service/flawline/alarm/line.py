@@ -19,7 +19,7 @@ from flawline.alarm.signals import Signals
 from flawline.alarm.statistics import RunStatistics
 from flawline.alarm.tracker import Tracker
 from flawline.config import LineConfig
-from flawline.errors import LineError
+from flawline.errors import LineError, still_starting
 from flawline.ipc.messages import (
     Acknowledge,
     BadMessage,
@@ -77,8 +77,8 @@ class Line:
         return self._coverage.finished
 
     @property
-    def has_unsettled_lines(self) -> bool:
-        return self._coverage.has_unsettled_lines
+    def has_unrecorded_lines(self) -> bool:
+        return self._coverage.has_unrecorded_lines
 
     def handle_camera(self, status: CameraStatus, now_s: float) -> CameraOrders | None:
         """Orders for the camera, once the line has an article."""
@@ -91,27 +91,27 @@ class Line:
             self._statistics.note_start("acquisition", is_restart=self._health.has_reported(name))
             self._interrupt(name)
             coverage.begin_session(name, status.session)
-        if followed := coverage.follow(status):
+        if accepted := coverage.accept_status(status):
             self._health.note_camera(status, now_s)
             self._statistics.note_first_line(status.first_line_s)
             if status.phase == "ready" and not coverage.cursor(name).started and self._health.cameras_may_start(now_s):
                 coverage.start(name, source_waits=status.waits)
         cursor, inputs = coverage.cursor(name), self._inputs
         return CameraOrders(
-            acked=cursor.sequence if followed else 0,
-            resume_line=coverage.settled_lines(name),
+            acked=cursor.sequence if accepted else 0,
+            resume_line=coverage.recorded_lines(name),
             origin_mm=cursor.origin_mm if cursor.started else None,
             model_set=live.model_set.key,
             context_lines=self._rollout.live_info.context_lines,
             workers=self._rollout.ready_workers(),
             light=live.article.light,
             speed_mm_s=self._cameras[name].web_speed_mm_s(inputs.speed_mm_s, machine_running=inputs.machine_running),
-            start_again=not followed,
+            start_again=not accepted,
         )
 
     def handle_outcome(self, outcome: Outcome, now_s: float, wall_s: float) -> bool:
         """False for an outcome that is out of turn."""
-        if (live := self._rollout.live) is None or not self._coverage.accept(outcome):
+        if (live := self._rollout.live) is None or not self._coverage.accept_outcome(outcome):
             return False
         name = outcome.camera
         self._statistics.note_verdict(now_s)
@@ -122,8 +122,8 @@ class Line:
         for reason in reasons - {Reason.INSPECTED}:
             self._health.note_not_inspected(name, reason, now_s)
         if outcome.break_after:
-            self._tracker.cut(name, self._coverage.settled_mm(name))
-        horizon_mm = min(self._coverage.settled_mm(each) for each in self._cameras_at_work(name, now_s))
+            self._tracker.cut(name, self._coverage.recorded_mm(name))
+        horizon_mm = min(self._coverage.recorded_mm(each) for each in self._cameras_at_work(name, now_s))
         self._settle(horizon_mm, live.name, now_s, wall_s)
         self._rolls.forget_before(horizon_mm)
         return True
@@ -131,7 +131,7 @@ class Line:
     def handle_command(self, command: Command, now_s: float, wall_s: float) -> None:
         """Raises LineError if the command cannot be carried out."""
         if (live := self._rollout.live) is None:
-            raise LineError("The line is still starting. Try again in a moment.")
+            raise still_starting()
         match command:
             case Acknowledge():
                 self._signals.acknowledge(now_s, wall_s)
@@ -268,15 +268,15 @@ class Line:
         except BadMessage:
             return self._record_unjudged(outcome, Reason.DETECTOR_ERROR)
         name, camera = outcome.camera, self._cameras[outcome.camera]
-        start_mm, reasons = self._coverage.settled_mm(name), verdicts.band_reasons(verdict, hides=hides)
+        start_mm, reasons = self._coverage.recorded_mm(name), verdicts.band_reasons(verdict, hides=hides)
         for lines, reason in verdicts.line_runs(reasons, outcome.lines):
-            self._coverage.settle(name, lines, reason)
+            self._coverage.record(name, lines, reason)
 
         final, provisional = verdicts.web_findings(outcome, result, camera, start_mm)
         count = len(final) + len(provisional)
         if not self._health.source_waits(name) and not self._flood.admits(count, result.defect_count, now_s):
             final, provisional = merge_findings(final), merge_findings(provisional)
-        end_mm = self._coverage.settled_mm(name)
+        end_mm = self._coverage.recorded_mm(name)
         self._tracker.add_final(name, final, [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm])
         self._tracker.set_provisional(name, provisional)
 
@@ -289,7 +289,7 @@ class Line:
 
     def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:
         self._tracker.keep_provisional(outcome.camera)
-        self._coverage.settle(outcome.camera, outcome.lines, reason)
+        self._coverage.record(outcome.camera, outcome.lines, reason)
         return {reason}
 
     def _cameras_at_work(self, reporting: str, now_s: float) -> list[str]:
@@ -313,7 +313,7 @@ class Line:
 
     def _interrupt(self, camera: str) -> None:
         self._tracker.keep_provisional(camera)
-        self._tracker.cut(camera, self._coverage.settled_mm(camera))
+        self._tracker.cut(camera, self._coverage.recorded_mm(camera))
         self._coverage.interrupt(camera, Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN)
 
     def _begin_roll(self, name: str, article: str, wall_s: float) -> None:
@@ -327,7 +327,7 @@ class Line:
         self._signals.configure(choice.alarm_settings, choice.article.rules or ())
         self._tracker.configure(self._rollout.live_info.join_px, choice.article.min_defect_mm)
         if before is None:
-            self._health.begin_start(now_s)
+            self._health.begin_startup(now_s)
             self._signals.restart_blind_timer(now_s)
             if not self._rolls.is_open:
                 self._begin_roll("", choice.name, wall_s)

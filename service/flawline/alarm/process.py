@@ -161,7 +161,7 @@ class _Alarm:
         sessions = ((each.session, each.sequence, each.started, each.finished) for each in state.cursors.values())
         acknowledged = (state.boxes_taken, *sessions)
         checkpoint_due = now_s - self._committed_s > CHECKPOINT_S and (
-            self._store.error or self._line.has_unsettled_lines
+            self._store.error or self._line.has_unrecorded_lines
         )
         if records or checkpoint_due or (state.rolls and acknowledged != self._committed):
             self._store.commit(state, records, updates.pictures)

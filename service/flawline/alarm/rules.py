@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from flawline.config.articles import Rule
-from flawline.store.records import Defect
+from flawline.store.records import DISCARDED, Defect
 
 
 class RuleSet:
@@ -17,7 +17,7 @@ class RuleSet:
     def apply(self, defect: Defect, roll_start_mm: float) -> list[Rule]:
         """The rules that act now on this new or changed defect."""
         met = self._met.pop(defect.id, {})
-        if defect.state in ("withdrawn", "merged"):
+        if defect.state in DISCARDED:
             return []
         top_mm = roll_start_mm + defect.along_mm
         bottom_mm = top_mm + defect.length_mm

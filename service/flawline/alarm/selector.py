@@ -7,7 +7,7 @@ from flawline.alarm.rollout import ArticleChoice, Refusal, Rollout
 from flawline.config import LineConfig
 from flawline.config.reading import restart_keys
 from flawline.config.setup import Setup
-from flawline.errors import ConfigError, LineError
+from flawline.errors import ConfigError, LineError, still_starting
 from flawline.store.records import State
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Selector:
     def choose(self, wanted: str | int, now_s: float) -> None:
         """Switch to the article with this name, or with this number from the PLC. Raises LineError for a wrong name."""
         if (newest := self._rollout.candidate or self._rollout.live) is None:
-            raise LineError("The line is still starting. Try again in a moment.")
+            raise still_starting()
         catalogue = newest.setup.config.catalogue
         if name := next((name for name, article in catalogue.items() if wanted in (name, article.number)), None):
             self._rollout.offer(ArticleChoice(newest.setup, name), now_s)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from flawline.errors import USER_ERRORS
+from flawline.errors import USER_ERRORS, explain
 
 _COMMANDS = """
     demo init teach inspect run control teach_live report
@@ -49,8 +49,5 @@ def main() -> None:
     try:
         with _kernel_cache():
             build_app()()
-    except USER_ERRORS as error:
-        sys.exit(f"flawline: {error}")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"flawline: {place}{error.strerror or error}.")
+    except (*USER_ERRORS, OSError) as error:
+        sys.exit(f"flawline: {explain(error)}")

@@ -18,9 +18,6 @@ def add_article(config_file: bytes, name: str, keys: Mapping[str, object]) -> by
     document = tomlkit.parse(config_file.decode("utf-8-sig"))
     if isinstance(articles := document.get("articles"), InlineTable):
         articles[name] = inline_table(keys)
-    else:
-        # Added as a table of its own, it goes to the file's end, and parts no comment from the table below it.
-        articles = tomlkit.table(is_super_table=True)
-        articles[name] = keys
-        document.append("articles", articles)
-    return document.as_string().encode("utf-8-sig" if config_file.startswith(codecs.BOM_UTF8) else "utf-8")
+        return document.as_string().encode("utf-8-sig" if config_file.startswith(codecs.BOM_UTF8) else "utf-8")
+    # Written back whole, a document would have its scattered tables gathered. So the new one is only appended.
+    return config_file + f"\n{tomlkit.dumps({'articles': {name: keys}})}".encode()

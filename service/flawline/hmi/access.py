@@ -56,7 +56,7 @@ class AccessControl:
 
 
 def _from_elsewhere(headers: Headers, host: str) -> bool:
-    """Browsers send Sec-ModelFileRequest-Site only to loopback and over TLS."""
+    """Browsers send Sec-Fetch-Site only to loopback and over TLS."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2] != host

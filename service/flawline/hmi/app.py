@@ -41,7 +41,7 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
         except LineUnreachable:
             return JSONResponse({"inspection_ok": False, "fault": "service"}, 503)
         return JSONResponse(
-            {"inspection_ok": line.inspection_ok, "fault": line.fault.name.lower()}, 200 if line.inspection_ok else 503
+            {"inspection_ok": line.inspection_ok, "fault": line.fault.label}, 200 if line.inspection_ok else 503
         )
 
     def refuse(request: Request, error: Exception) -> Response:

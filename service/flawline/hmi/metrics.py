@@ -47,7 +47,7 @@ class LineCollector(Collector):
         yield family("up", "Whether the alarm process answers.", line is not None)
         yield family("inspection_ok", "The PLC's signal.", line is not None and line.inspection_ok)
         yield family("fault_code", "The PLC's fault code.", fault)
-        yield family("fault", "The same fault, by name.", {f.name.lower(): f is fault for f in Fault if f}, "fault")
+        yield family("fault", "The same fault, by name.", {f.label: f is fault for f in Fault if f}, "fault")
 
     def _signals(self, line: Snapshot) -> Iterator[Metric]:
         family = self._family

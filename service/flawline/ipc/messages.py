@@ -282,7 +282,7 @@ class Snapshot(_Message, frozen=True):
 
     def to_json(self) -> bytes:
         """For `flawline status --json` and the page's API, which give the fault by its name."""
-        return msgspec.json.encode(msgspec.to_builtins(self) | {"fault": self.fault.name.lower()})
+        return msgspec.json.encode(msgspec.to_builtins(self) | {"fault": self.fault.label})
 
 
 Message = (

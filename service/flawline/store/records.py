@@ -9,6 +9,7 @@ LANE_MM = 100
 
 DefectState = Literal["provisional", "open", "final", "withdrawn", "merged"]
 """A withdrawn defect was not confirmed by the final verdict; a merged one turned out to be part of another."""
+DISCARDED: tuple[DefectState, ...] = ("withdrawn", "merged")
 
 
 class Roll(Struct, tag="rolls", frozen=True):
@@ -90,7 +91,7 @@ class Cursor(Struct):
     session: str = ""
     sequence: int = 0
     origin_mm: float = 0.0
-    settled: int = field(default=0, name="booked")
+    recorded: int = field(default=0, name="booked")
     """Lines that are recorded as inspected or not."""
     captured: int = 0
     started: bool = False

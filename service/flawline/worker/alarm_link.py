@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from flawline.config.model_set import ModelSet
+from flawline.errors import USER_ERRORS
 from flawline.ipc import sockets
 from flawline.ipc.client import LineUnreachable, fetch_model
 from flawline.ipc.messages import ModelSetInfo, WorkerOrders, WorkerStatus
@@ -52,7 +53,9 @@ class AlarmLink:
             elif isinstance(error, LineUnreachable):
                 del self._loads[key]
             else:
-                refused[key] = str(error)
+                refused[key] = (
+                    str(error) if isinstance(error, USER_ERRORS) else f"{model_set.detectors[0].name}: {error}"
+                )
         self.inspectors = inspectors
         loaded = {
             key: ModelSetInfo(inspector.context_lines, inspector.join_px) for key, (inspector, _) in inspectors.items()

@@ -19,7 +19,7 @@ def test_every_line_is_final_once_and_has_all_the_context_that_the_web_holds(fra
         cuts += [(strip, strip.lines) for strip in cutter.add(web[fed : fed + lines])]
         fed += lines
         if hurry and cutter.waiting_lines:
-            cuts.append(cutter.hurry())
+            cuts.append(cutter.cut_provisional())
             assert cuts[-1][0].core[-1, 0] == fed - 1
     cuts += [(strip, strip.lines) for strip in cutter.finish()]
 

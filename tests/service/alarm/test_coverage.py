@@ -37,7 +37,7 @@ def test_each_cameras_stretches_tile_the_web_and_stay_within_their_rolls(actions
             coverage.begin_session(camera, "next")
             coverage.start(camera, source_waits=False)
         else:
-            coverage.settle(camera, min(lines, cursor.captured - cursor.settled), Reason(action))
+            coverage.record(camera, min(lines, cursor.captured - cursor.recorded), Reason(action))
     for camera in "ab":
         coverage.interrupt(camera, Reason.SERVICE_DOWN)
     recorder.end(coverage.front_mm, 1.0)
@@ -51,5 +51,5 @@ def test_each_cameras_stretches_tile_the_web_and_stay_within_their_rolls(actions
         assert stretch.along_mm + stretch.length_mm <= roll.length_mm + 0.3
         reached[stretch.camera] += stretch.length_mm
         counts[stretch.camera] += stretch.lines
-    assert all(counts[camera] == coverage.settled_lines(camera) for camera in "ab")
+    assert all(counts[camera] == coverage.recorded_lines(camera) for camera in "ab")
     assert sum(roll.length_mm for roll in rolls.values()) == pytest.approx(max(reached.values(), default=0), abs=1e-3)

@@ -10,7 +10,7 @@ from tests.service.alarm.helpers import camera_status
 def health():
     """Its camera has run well until second 100."""
     made = Health({"main": 0.5})
-    made.begin_start(99.0)
+    made.begin_startup(99.0)
     made.note_camera(camera_status(), 99.0)
     assert condition_at(made, 100.0).fault is Fault.NONE
     return made
@@ -24,7 +24,7 @@ def condition_at(health, now_s, *, workers=1, machine_running=True, others=(), *
 
 def test_it_is_starting_until_the_camera_runs_or_its_time_is_up():
     health = Health({"main": 0.5})
-    health.begin_start(0.0)
+    health.begin_startup(0.0)
     early, late = (condition_at(health, at_s, phase="opening") for at_s in (START_S - 1, START_S + 1))
     assert (early.fault, late.fault) == (Fault.STARTING, Fault.CAMERA)
     assert not early.inspection_ok and not late.inspection_ok

@@ -14,6 +14,7 @@ KEYS = {"detector": "models/new.flawline", "light": {"axial": 45}}
         "",
         "[line]\nname = 'a'  # and no line break",
         "[articles.old]\nnumber = 1\n\n# The PLC\n[plc]\ndriver = 'modbus'\n",
+        "[[cameras]]\n[articles.old]\n[[cameras]]\n",
         "[articles]\nold = { number = 1 }\n",
         "articles.old.number = 1\n[line]\n",
         "articles = { old = { number = 1 } }\n",

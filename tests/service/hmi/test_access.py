@@ -59,8 +59,8 @@ def test_the_page_does_not_open_without_a_usable_password(tmp_path, content):
     [
         ({"Origin": "http://other.test"}, 403),
         ({"Origin": "null"}, 403),
-        ({"Sec-ModelFileRequest-Site": "same-site", "Sec-ModelFileRequest-Mode": "navigate"}, 403),
-        ({"Host": "other.test", "Origin": "http://other.test", "Sec-ModelFileRequest-Site": "same-origin"}, 403),
+        ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Mode": "navigate"}, 403),
+        ({"Host": "other.test", "Origin": "http://other.test", "Sec-Fetch-Site": "same-origin"}, 403),
         ({"Host": "127.0.0.1.other.test"}, 403),
         ({"Content-Type": "text/plain"}, 415),
     ],
@@ -70,7 +70,7 @@ def test_what_another_site_can_send_is_refused(mill, headers, status):
 
 
 def test_links_from_elsewhere_and_all_names_of_loopback_are_let_in(mill):
-    link = {"Sec-ModelFileRequest-Site": "cross-site", "Sec-ModelFileRequest-Mode": "navigate"}
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
     for headers in (link, {"Host": "localhost:9108"}, {"Host": "[::1]:9108"}, {"Host": "LOCALHOST"}):
         assert mill.client.get("/rolls/present", headers=headers, follow_redirects=True).url.path == "/rolls/1"
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from flawline_models.calibration.budget import Budget
+from flawline_models.calibration.budget import DEFAULT_BUDGET, Budget
 from flawline_models.classifiers.settings import CropSettings
 
 _PAPER_CROP_PX = 64
@@ -11,7 +11,7 @@ _PAPER_CROP_PX = 64
 class CnnSettings(CropSettings):
     steps: int | None = Field(None, ge=1, le=1_000_000)
     """Left out, as many as take a few minutes."""
-    false_alarms_per_100_m2: Budget = 10.0
+    false_alarms_per_100_m2: Budget = DEFAULT_BUDGET
 
     @field_validator("crop_px")
     @classmethod

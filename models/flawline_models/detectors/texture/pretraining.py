@@ -25,7 +25,7 @@ _SIDE_PX = 256
 _ANY_MATERIAL = Material(
     darkest=0, lightest=999, flattest=0, low=(-99,) * 4, high=(99,) * 4, selvedge_blocks=0, has_edges=False
 )
-"""BaselineLimits so wide that every picture counts as material."""
+"""Limits so wide that every picture counts as material."""
 
 
 def made_up_material(random: np.random.Generator) -> Pixels:

@@ -45,7 +45,7 @@ class ColumnSpan(NamedTuple):
     right: int
 
 
-def survey(
+def measure_strips(
     strips: list[Strip], material: Material, progress: Progress
 ) -> tuple[list[Strip], BaselineLimits, list[ColumnSpan]]:
     """The strips that show material, the range of its baseline, and the spans that it divides into."""

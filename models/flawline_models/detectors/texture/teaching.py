@@ -19,8 +19,8 @@ from flawline_models.detectors.texture.sampling import (
     ColumnSpan,
     evenly,
     learning_spans,
+    measure_strips,
     stretched,
-    survey,
 )
 from flawline_models.detectors.texture.settings import TextureSettings
 from flawline_models.detectors.texture.stored import TextureValues
@@ -44,7 +44,7 @@ def teach_article(images: Sequence[Pixels], settings: TextureSettings, scale: Sc
     material = learn_material(images)
     strips = [strip for image in images for strip in cut_strips(image, CONTEXT_LINES)]
     strip_pixels = float(np.mean([strip.lines * strip.pixels.shape[1] for strip in strips]))
-    strips, limits, spans = survey(evenly(strips, _MOST_PIXELS / strip_pixels), material, progress)
+    strips, limits, spans = measure_strips(evenly(strips, _MOST_PIXELS / strip_pixels), material, progress)
     spans, preprocessor = learning_spans(spans, strips), Preprocessor(material, limits)
 
     spectra, swatches = _measure(strips, spans, preprocessor, progress)

@@ -34,26 +34,26 @@ def compare(
 
     if keep:
         check_writable(keep / "model.flawline")
-    entries, unsuited = [], []
+    results, unsuited = [], []
     with progress_bars() as progress:
         comparison = Comparison(root, Scale(mm_per_px, mm_per_line), ScoringOptions(from_column), progress)
         for result in comparison.run(methods or LEARNT):
             if isinstance(result, MethodResult):
-                entries.append(result)
+                results.append(result)
                 if keep:
                     result.model.save(keep / f"{result.method}.flawline")
             else:
                 unsuited.append(result)
     reasons = [f"{each.method} does not suit this set. {each.reason}" for each in unsuited]
-    if not entries:
+    if not results:
         raise LineError("\n".join(reasons))
     if as_json:
-        for entry in entries:
-            print_json(entry_row(entry))
+        for result in results:
+            print_json(entry_row(result))
         for each in unsuited:
             print_json({"method": each.method, "unsuited": each.reason})
-        detector, classifier = recommend(entries, "detector"), recommend(entries, "classifier")
+        detector, classifier = recommend(results, "detector"), recommend(results, "classifier")
         print_json({"detector": detector and detector[0].method, "classifier": classifier and classifier[0].method})
     else:
-        print_tables(entries)
-        print(*reasons, *([""] if reasons else []), *advice(entries), sep="\n")
+        print_tables(results)
+        print(*reasons, *([""] if reasons else []), *advice(results), sep="\n")

@@ -26,7 +26,7 @@ def teach_live(
     from flawline.acquisition.devices import camera_index
     from flawline.cli.terminal import console, print_json, progress_bars
     from flawline.config.last_good import running_config
-    from flawline.errors import USER_ERRORS
+    from flawline.errors import USER_ERRORS, explain
     from flawline.ipc.sampling import sample_web
     from flawline_models.loading import teach
     from flawline_models.method import Scale
@@ -46,9 +46,9 @@ def teach_live(
             os.nice(19)
             model = teach(images, method, scale, chosen, progress)
         model.save(output)
-    except USER_ERRORS as error:
+    except (*USER_ERRORS, OSError) as error:
         if as_json:
-            print_json({"error": str(error)})
+            print_json({"error": explain(error)})
         raise
     if as_json:
         print_json({"model": str(output), "report": model.manifest.made["report"]})

@@ -83,7 +83,7 @@ def _status(line: Snapshot, scene: Scene) -> Table:
     lines = sum(camera.lines.values())
     table = Table("State", "Position", "Speed", "Pixels", "Inspected", "Defects", "Stop request")
     table.add_row(
-        "inspecting" if line.inspection_ok else line.fault.name.lower().replace("_", " "),
+        "inspecting" if line.inspection_ok else line.fault.label.replace("_", " "),
         f"{line.position_mm / 1000:.1f} m",
         f"{camera.speed_mm_s * 0.06:.0f} m/min",
         f"{camera.speed_mm_s / MM_PER_PX * scene.width_px / 1e6:.0f} MPx/s",

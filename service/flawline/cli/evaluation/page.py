@@ -32,23 +32,23 @@ class Card:
 
 
 def detector_page(trial: DetectorTrial, title: str, sensitivity: float) -> str:
-    marks, labels = trial.marks, sorted({each.case.label for each in trial.outcomes if not each.marks.is_good})
-    misses = [each for each in trial.outcomes if not each.marks.is_good and not each.marks.found]
+    scored, labels = trial.scored, sorted({each.case.label for each in trial.pictures if not each.scored.is_good})
+    misses = [each for each in trial.pictures if not each.scored.is_good and not each.scored.found]
     sections = [
-        ("Misses", len(misses), [_miss(each) for each in sorted(misses, key=lambda each: -each.marks.peak)]),
-        _strays("False alarms", [each for each in trial.outcomes if each.marks.is_good]),
-        _strays("Strays", [each for each in trial.outcomes if not each.marks.is_good]),
+        ("Misses", len(misses), [_miss(each) for each in sorted(misses, key=lambda each: -each.scored.peak)]),
+        _strays("False alarms", [each for each in trial.pictures if each.scored.is_good]),
+        _strays("Strays", [each for each in trial.pictures if not each.scored.is_good]),
     ]
     return _render(
         title=title,
         figures=trial.figures,
         caveats=caveats(trial),
-        curve=curve(marks),
-        now=point_at(marks, 1.0),
+        curve=curve(scored),
+        now=point_at(scored, 1.0),
         sensitivity=sensitivity,
-        settings=[(other, point_at(marks, sensitivity / other)) for other in sorted({*_SENSITIVITIES, sensitivity})],
+        settings=[(other, point_at(scored, sensitivity / other)) for other in sorted({*_SENSITIVITIES, sensitivity})],
         classes={
-            label: detection_figures([each.marks for each in trial.outcomes if each.case.label == label])
+            label: detection_figures([each.scored for each in trial.pictures if each.case.label == label])
             for label in labels
         },
         sections=sections,
@@ -56,11 +56,15 @@ def detector_page(trial: DetectorTrial, title: str, sensitivity: float) -> str:
 
 
 def classifier_page(trial: ClassifierTrial, title: str) -> str:
-    pairs = list(zip(trial.cases, trial.namings, strict=True))
+    pairs = list(zip(trial.cases, trial.classifications, strict=True))
     wrong = sorted((pair for pair in pairs if pair[0].label != pair[1].label), key=lambda pair: -pair[1].confidence)
     cards = [
-        Card(case.name, f"Named {naming.label}, with a confidence of {naming.confidence:.2f}.", _picture(case))
-        for case, naming in wrong[:_MAX_OTHERS]
+        Card(
+            case.name,
+            f"Named {classification.label}, with a confidence of {classification.confidence:.2f}.",
+            _picture(case),
+        )
+        for case, classification in wrong[:_MAX_OTHERS]
     ]
     labels = sorted({case.label for case in trial.cases})
     return _render(
@@ -68,8 +72,8 @@ def classifier_page(trial: ClassifierTrial, title: str) -> str:
         figures=trial.figures,
         caveats=[],
         labels=labels,
-        guesses=labels + sorted({naming.label for naming in trial.namings} - set(labels)),
-        confusion=Counter((case.label, naming.label) for case, naming in pairs),
+        guesses=labels + sorted({classification.label for classification in trial.classifications} - set(labels)),
+        confusion=Counter((case.label, classification.label) for case, classification in pairs),
         sections=[("Wrong names", len(wrong), cards)],
     )
 
@@ -78,21 +82,21 @@ def _render(**values: object) -> str:
     return templates().get_template("cli/evaluation/templates/evaluation.html").render(explained=explained, **values)
 
 
-def _miss(outcome: PictureResult) -> Card:
-    marks = outcome.marks
-    if marks.touching:
+def _miss(picture: PictureResult) -> Card:
+    scored = picture.scored
+    if scored.touching:
         text = "Its box is far larger than the defect."
-    elif outcome.status is not PictureStatus.OK:
-        text = f"Not judged: {outcome.status}."
-    elif marks.peak < -1e20:
+    elif picture.status is not PictureStatus.OK:
+        text = f"Not judged: {picture.status}."
+    elif scored.peak < -1e20:
         text = "Not judged: it lies at or beyond the material's edge."
     else:
-        text = f"Its highest score is {marks.peak:.2f}."
-    return Card(outcome.case.name, text, _picture(outcome.case, marks.touching + marks.strays, *marks.touching[:1]))
+        text = f"Its highest score is {scored.peak:.2f}."
+    return Card(picture.case.name, text, _picture(picture.case, scored.touching + scored.strays, *scored.touching[:1]))
 
 
-def _strays(title: str, outcomes: Sequence[PictureResult]) -> tuple[str, int, list[Card]]:
-    boxes = sorted(((box, each.case) for each in outcomes for box in each.marks.strays), key=lambda b: -b[0].score)
+def _strays(title: str, pictures: Sequence[PictureResult]) -> tuple[str, int, list[Card]]:
+    boxes = sorted(((box, each.case) for each in pictures for box in each.scored.strays), key=lambda b: -b[0].score)
     cards = [
         Card(case.name, f"A {box.label} at {box.x}, {box.y}, scoring {box.score:.2f}.", _picture(case, [box], box))
         for box, case in boxes[:_MAX_OTHERS]

@@ -23,18 +23,18 @@ _COLUMNS = {
 _SPEEDS = {"detector": ("mpx_s", "MPx/s"), "classifier": ("crops_s", "Crops/s")}
 
 
-def entry_row(entry: MethodResult) -> dict[str, object]:
-    speeds = {_SPEEDS[entry.role][0]: round(entry.speed, 1), "learning_s": round(entry.learning_s, 1)}
-    return {"method": entry.method, "role": entry.role, **entry.figures, **speeds}
+def entry_row(each: MethodResult) -> dict[str, object]:
+    speeds = {_SPEEDS[each.role][0]: round(each.speed, 1), "learning_s": round(each.learning_s, 1)}
+    return {"method": each.method, "role": each.role, **each.figures, **speeds}
 
 
-def print_tables(entries: Sequence[MethodResult]) -> None:
+def print_tables(results: Sequence[MethodResult]) -> None:
     """One for each role, the most accurate first. Speeds and times are for one core."""
     for role, columns in _COLUMNS.items():
         titles = (*columns.values(), _SPEEDS[role][1], "Learns in")
         table = Table(role.title(), *(Column(title, justify="right") for title in titles), box=box.SIMPLE_HEAD)
-        for entry in sorted((entry for entry in entries if entry.role == role), key=lambda entry: -entry.merit):
-            figures = (number(entry.figures.get(key)) for key in columns)
-            table.add_row(entry.method, *figures, f"{entry.speed:,.0f}", f"{entry.learning_s:.0f} s")
+        for each in sorted((each for each in results if each.role == role), key=lambda each: -each.merit):
+            figures = (number(each.figures.get(key)) for key in columns)
+            table.add_row(each.method, *figures, f"{each.speed:,.0f}", f"{each.learning_s:.0f} s")
         if table.row_count:
             Console(width=100).print(table)

@@ -41,34 +41,34 @@ def caveats(trial: DetectorTrial) -> list[str]:
     """What the figures do not show by themselves."""
     counts = {
         "Defective pictures with no mask, in which any box counts as found": sum(
-            not outcome.marks.is_good and not outcome.case.mask_file for outcome in trial.outcomes
+            not picture.scored.is_good and not picture.case.mask_file for picture in trial.pictures
         ),
         "Defective pictures left out because their mask is empty": len(trial.left_out),
         "Pictures that were mostly not judged, so that they could raise no alarm": sum(
-            outcome.status is not PictureStatus.OK for outcome in trial.outcomes
+            picture.status is not PictureStatus.OK for picture in trial.pictures
         ),
     }
     return [f"{text}: {count}." for text, count in counts.items() if count]
 
 
-def advice(entries: Sequence[MethodResult]) -> list[str]:
+def advice(results: Sequence[MethodResult]) -> list[str]:
     sentences = []
-    if choice := recommend(entries, "detector"):
-        best, level = choice
+    if choice := recommend(results, "detector"):
+        best, equals = choice
         found, defects, alarms = (int(best.figures[key]) for key in ("found", "defects", "false_alarms"))
         result = f"found {found} of {defects}, with {alarms} false {'alarm' if alarms == 1 else 'alarms'}"
         if best.merit <= 0:
             sentences.append(f"No detector does well on this set. The least bad, {best.method}, {result}.")
         else:
-            sentences.append(f"To find defects, use {best.method}: it {result}.{_rivals(level)}")
+            sentences.append(f"To find defects, use {best.method}: it {result}.{_equals(equals)}")
         if defects < _FEW_PICTURES:
             sentences.append(f"With only {defects} defects to find, a difference of one or two is chance.")
-    if choice := recommend(entries, "classifier"):
-        best, level = choice
+    if choice := recommend(results, "classifier"):
+        best, equals = choice
         accuracy = best.figures["balanced_accuracy"]
-        sentences.append(f"To name them, use {best.method}: its balanced accuracy is {accuracy:.2f}.{_rivals(level)}")
+        sentences.append(f"To name them, use {best.method}: its balanced accuracy is {accuracy:.2f}.{_equals(equals)}")
     return sentences
 
 
-def _rivals(level: Sequence[MethodResult]) -> str:
-    return f" About as accurate, but slower: {', '.join(entry.method for entry in level)}." if level else ""
+def _equals(equals: Sequence[MethodResult]) -> str:
+    return f" About as accurate, but slower: {', '.join(each.method for each in equals)}." if equals else ""

@@ -98,6 +98,7 @@ def test_good_material_with_its_edges_and_background_keeps_the_budget(name):
     pixels = web(name).lines(0, 12_000)
     result = inspector(name).inspect(pixels)
     assert len(result.defects) <= most_alarms_within_budget(len(pixels) * pixels.shape[1]), result.defects
+    assert not [box for box in result.defects if 32 <= box.y < len(pixels) - 40], "an alarm away from the breaks"
     assert all(box.score < LEAST_STOP_SCORE for box in result.defects)
     assert result.inspected_share > (0.6 if name == "hides" else 0.999)
 
@@ -205,7 +206,9 @@ def test_short_lengths_between_breaks_never_stop_the_machine():
     assert [box for box in boxes if box.score >= LEAST_STOP_SCORE] == []
 
 
-@pytest.mark.xfail(reason="At a break the filters lack half their context, and false alarms exceed the budget.")
+@pytest.mark.xfail(
+    strict=True, reason="At a break the filters lack half their context, and false alarms exceed the budget."
+)
 def test_short_lengths_between_breaks_keep_the_budget():
     boxes, pixels = alarms_on_short_lengths()
     assert len(boxes) <= most_alarms_within_budget(pixels), boxes
