@@ -15,7 +15,8 @@ NAME = 'loom "7" \\ 织机\n}'
 
 
 def snapshot(**fields):
-    blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if "model_set" not in field.name}
+    special = ("fault", "model_set", "shadow_model_set")
+    blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if field.name not in special}
     shadow = dict.fromkeys(("lines", "agreed", "live", "shadow"), 0)
     usual = {"fault": Fault.NONE, "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
     return Snapshot(**blank | usual | {"model_set": None, "shadow_model_set": None} | fields)

@@ -20,7 +20,7 @@ def flawline(folder, *words):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, flawline.cli; flawline.cli.build_app(); print(*sys.modules)"
+    code = "import sys, flawline.cli.main; flawline.cli.main.build_app(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "flawline.cli.commands.run" in modules and not {"numpy", "pydantic", "zmq", "rich"} & set(modules)
 

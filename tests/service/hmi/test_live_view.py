@@ -33,9 +33,9 @@ def test_a_mark_lies_in_the_picture_where_its_box_is_drawn(across_mm, along_mm, 
             cameras[1], WebSection(2 * line, np.dstack([right] * 3).astype(np.uint16) * 257 if colour else right)
         )
     picture = buffer.picture(0)
-    picture = cv2.imdecode(np.frombuffer(picture.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-    assert picture.min() > 20
-    rows, columns = np.nonzero(picture > 150)
+    pixels = cv2.imdecode(np.frombuffer(picture.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert pixels.min() > 20
+    rows, columns = np.nonzero(pixels > 150)
     assert 100 * columns.mean() / ALONG_PX == pytest.approx(picture.window.x(along_mm), abs=0.3)
     assert 100 * rows.mean() / ACROSS_PX == pytest.approx(picture.window.y(across_mm), abs=0.5)
 

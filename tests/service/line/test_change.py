@@ -4,6 +4,7 @@ import json
 import signal
 from dataclasses import replace
 
+from flawline_drivers.plc.base import Fault
 from flawline_models.loading import build_model
 from flawline_models.method import FitResult
 from flawline_models.model_file import digest, parse_model, read_model
@@ -47,7 +48,7 @@ def test_models_swap_with_no_line_uninspected_and_broken_ones_are_refused(tmp_pa
         refused = line.wait_for(lambda now: "reference sample" in now.config_error)
         assert (refused.model_set.model, refused.fault, refused.inspection_ok) == (
             digest(first),
-            "config_refused",
+            Fault.CONFIG_REFUSED,
             True,
         )
         model.write_bytes(second)

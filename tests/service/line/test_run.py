@@ -161,7 +161,7 @@ def test_a_signal_to_the_whole_group_finishes_what_is_in_flight_and_leaves_no_ch
         os.killpg(line.process.pid, stop)
         _, summary = line.finish()
     assert summary["lines"] == summary["lines_inspected"] > 0
-    assert len(children) == 5 and not any(child.is_running() for child in children)
+    assert len(children) == 4 and not any(child.is_running() for child in children)
 
 
 def test_cameras_side_by_side_give_one_defect_where_they_overlap(tmp_path):
