@@ -1,19 +1,21 @@
 """The one path from pixels to defects, for the line's workers and for pictures alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flawline_models.core.classifier import GOOD, UNKNOWN, Classifier, cut_crop
-from flawline_models.core.detector import BandStatus, Detector, Finding, Verdict
-from flawline_models.core.stitching import Stitcher
+from flawline_models.core.detector import BandStatus, BlindArea, Detector, Finding, Verdict
+from flawline_models.core.stitching import FindingGroup, Stitcher
 from flawline_models.core.strips import BAND_LINES, STRIP_LINES, Pixels, Strip, StripCutter
+from flawline_models.material.along_web.assembly import DefectAssembler
 
 MIN_SIDE_PX = 32
 MAX_WIDTH_PX = 32768
+_MOST_BLIND_SHARE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +31,17 @@ class Box:
 
 
 class PictureStatus(StrEnum):
-    """That a picture was judged, or why most of it was not."""
+    """That a picture was judged, or why more than a twentieth of it was not."""
 
     OK = "ok"
     NO_MATERIAL = "no material"
     DARK = "dark"
     SATURATED = "saturated"
     WRONG_ARTICLE = "wrong article"
+    LIGHT_STEP = "light step"
+    LOST_PACKETS = "lost packets"
+    DIRTY_LENS = "dirty lens"
+    DEAD_PIXELS = "dead pixels"
     TOO_SMALL = f"too small: under {MIN_SIDE_PX} px"
     TOO_WIDE = f"wider than {MAX_WIDTH_PX} px"
     UNREADABLE = "unreadable"
@@ -45,10 +51,11 @@ class PictureStatus(StrEnum):
 class Inspection:
     status: PictureStatus
     inspected_share: float
-    """The share of the lines that were judged."""
+    """The share of the material's area that was judged."""
     defects: list[Box]
     scores: NDArray[np.float32]
     """Spans the picture in square cells; NaN where nothing was judged."""
+    blind_areas: list[BlindArea] = field(default_factory=list)
 
 
 class Inspector:
@@ -84,27 +91,21 @@ class Inspector:
         if min(height, width) < MIN_SIDE_PX or width > MAX_WIDTH_PX:
             status = PictureStatus.TOO_SMALL if width <= MAX_WIDTH_PX else PictureStatus.TOO_WIDE
             return Inspection(status, 0.0, [], np.full((1, 1), np.nan, np.float32))
-        cutter, stitcher = StripCutter(self.context_lines, strip_lines), Stitcher[Finding](self.join_px)
-        groups, maps, band_statuses = [], [], []
+        cutter, assembler, maps = StripCutter(self.context_lines, strip_lines), DefectAssembler(self.join_px), []
         for strip in (*cutter.add(np.ascontiguousarray(pixels)), *cutter.finish()):
-            verdict = self.judge(strip)
-            for finding in verdict.findings:
-                stitcher.add(finding)
-            groups += stitcher.close(strip.first_line + strip.lines)
+            assembler.add(strip, verdict := self.judge(strip))
             maps.append(verdict.scores)
-            band_statuses.append(verdict.band_status)
-        groups += stitcher.close(np.inf)
-        lines = np.bincount(np.concatenate(band_statuses).repeat(BAND_LINES)[:height])
+        assembler.finish()
         defects = [
-            Box(int(g.left), int(g.top), int(g.right - g.left), int(g.bottom - g.top), g.strongest.score, g.label())
-            for g in groups
-            if g.strongest.score >= 1 and g.strongest.name != GOOD
+            _box(group) for group in assembler.groups if group.strongest.score >= 1 and group.strongest.name != GOOD
         ]
+        blind_shares = {cause: lines / height for cause, lines in assembler.blind_lines.items()}
         return Inspection(
-            PictureStatus[BandStatus(int(lines.argmax())).name],
-            float(lines[BandStatus.OK] / height),
+            _picture_status(blind_shares, hides=verdict.overview.expectation.hides),
+            max(0.0, 1 - sum(blind_shares.values())),
             defects,
             np.concatenate(maps),
+            assembler.blind_areas,
         )
 
     def _named(self, findings: list[Finding], strip: Strip) -> list[Finding]:
@@ -116,6 +117,20 @@ class Inspector:
             label = self._classifier.classify(crop_at_peak(strip, strongest, self._classifier.crop_px)).label
             names[strongest] = "" if label == UNKNOWN or (label == GOOD and not self._good_removes) else label
         return [replace(finding, name=names[finding]) if finding in names else finding for finding in findings]
+
+
+def _box(group: FindingGroup[Finding]) -> Box:
+    left, top = round(group.left), round(group.top)
+    return Box(left, top, round(group.right) - left, round(group.bottom) - top, group.strongest.score, group.label())
+
+
+def _picture_status(blind_shares: dict[BandStatus, float], *, hides: bool) -> PictureStatus:
+    """The belt around a hide is no fault, unless the picture is mostly belt."""
+    if hides and blind_shares.get(BandStatus.NO_MATERIAL, 0) <= 0.5:
+        blind_shares = blind_shares | {BandStatus.NO_MATERIAL: 0}
+    if sum(blind_shares.values()) <= _MOST_BLIND_SHARE:
+        return PictureStatus.OK
+    return PictureStatus[max(blind_shares, key=blind_shares.__getitem__).name]
 
 
 def crop_at_peak(strip: Strip, finding: Finding, side_px: int) -> Pixels:
@@ -137,4 +152,5 @@ def _merge(verdicts: list[Verdict], strip: Strip) -> Verdict:
         cell_px,
         np.maximum.reduce([verdict.band_status for verdict in verdicts]),
         verdicts[0].spans,
+        verdicts[0].overview,
     )

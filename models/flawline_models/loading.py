@@ -28,6 +28,9 @@ from flawline_models.model_file import Manifest, Model
 
 TOLERANCE = 0.05
 """Room for another processor's rounding, in units of the alarm threshold or of confidence."""
+_AGREEING_SHARES = {1: 0.5, 2: 0.98}
+"""Of the sample's cells, by the model's format. A cell on the verge of a detector's inner threshold may fall either way
+on another processor. Format 1 stored its scores under other rules for edges and for the ends of hides."""
 
 
 def teach(
@@ -83,8 +86,8 @@ def load_detector(model: Model, runtime: Runtime = Runtime()) -> Detector:  # no
         scores, expected = detector.judge(Strip.whole(model.sample)).scores, model.reference_scores
         if expected is None or scores.shape != expected.shape or detector.context_lines > MAX_CONTEXT_LINES:
             raise _mismatch()
-        # A cell on the verge of a detector's inner threshold may fall either way on another processor.
-        if np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True).mean() < 0.98:
+        agree = np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
+        if (agree | np.isnan(expected)).mean() < _AGREEING_SHARES[model.manifest.version]:
             raise _mismatch()
         return detector if runtime.sensitivity == 1 else module.load_detector(model.data, runtime)
 

@@ -16,7 +16,7 @@ from flawline_models.core.strips import Pixels
 from flawline_models.errors import InputError
 from flawline_models.method import ModelData, Scale
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 1 << 30
 
 

@@ -15,6 +15,10 @@ class Reason(StrEnum):
     SATURATED = "saturated"
     NO_MATERIAL = "no material"
     WRONG_ARTICLE = "wrong article"
+    LIGHT_STEP = "light step"
+    LOST_PACKETS = "lost packets"
+    DIRTY_LENS = "dirty lens"
+    DEAD_PIXELS = "dead pixels"
     CAMERA_FAULT = "camera fault"
     SERVICE_DOWN = "service down"
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip, StripCutter
-from flawline_models.material.mask import CONTEXT_LINES, Material
+from flawline_models.material.description import Material
+from flawline_models.material.mask import CONTEXT_LINES, find_mask
 
 _SAMPLE_LINES, _SAMPLE_PX = 128, 512
 
@@ -22,7 +23,7 @@ def all_strips(images: Sequence[Pixels], reach_lines: int) -> list[Strip]:
 def pick_sample(strips: Sequence[Strip], material: Material) -> Pixels:
     """A small piece of the material, from the middle of the first strip that shows any."""
     for strip in strips:
-        if len(spans := material.find_mask(strip.with_context(CONTEXT_LINES)).spans):
+        if len(spans := find_mask(material, strip.with_context(CONTEXT_LINES)).spans(strip.pixels.shape[1])):
             band, first, end = spans[len(spans) // 2].tolist()
             top = max(0, min(band * BAND_LINES - _SAMPLE_LINES // 2, strip.lines - _SAMPLE_LINES))
             left = max(first, (first + end - _SAMPLE_PX) // 2)

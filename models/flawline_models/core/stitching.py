@@ -2,12 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
-from flawline_models.core.detector import Finding
-from flawline_models.core.shapes import shape_label
+from flawline_models.core.detector import BlindArea, Finding, Look
+from flawline_models.core.shapes import is_elongated, shape_label
+from flawline_models.core.strips import BAND_LINES
 
 F = TypeVar("F", bound=Finding)
+
+LINE_GAP_LINES = 512
+"""A faint line along the web fades in and out. Its pieces are one defect across a gap of this length."""
+BAR_GAP_PX = 1024
+"""The same for the pieces of a bar across the web."""
+_Direction = Literal["", "along", "across"]
 
 
 def strength(finding: Finding) -> tuple[float, float, float]:
@@ -23,6 +30,8 @@ class _Reach(NamedTuple):
     right: float
     bottom: float
     source: Hashable
+    direction: _Direction = ""
+    """If set, only a finding that runs the same way joins here."""
 
 
 @dataclass(eq=False, slots=True)
@@ -38,11 +47,14 @@ class FindingGroup(Generic[F]):
     """Where a later finding could still join."""
     tags: set[int] = field(default_factory=set)
     """The caller's marks, which are pooled when groups meet."""
+    has_hole: bool = False
+    suspect: bool = False
+    """Whether all of its findings that reach a score of 1 may be the camera's fault."""
 
     def label(self, px_across: float = 1.0, px_along: float = 1.0) -> str:
         """The classifier's name or else the shape, given the size of a pixel in the group's units."""
         width, height = round((self.right - self.left) / px_across), round((self.bottom - self.top) / px_along)
-        return self.strongest.name or shape_label(width, height, self.strongest.look)
+        return self.strongest.name or shape_label(width, height, Look.HOLE if self.has_hole else self.strongest.look)
 
 
 class Stitcher(Generic[F]):
@@ -58,17 +70,25 @@ class Stitcher(Generic[F]):
         left, top, right, bottom = finding.x, finding.y, finding.x + finding.width, finding.y + finding.height
         # Half a pixel more keeps rounding from deciding a gap of exactly `join_px`.
         across, along = (self.join_px[0] + 0.5) * self.pixel[0], (self.join_px[1] + 0.5) * self.pixel[1]
+        direction = self._direction(finding)
+        far_across = max(across, (BAR_GAP_PX + 0.5) * self.pixel[0]) if direction == "across" else across
+        far_along = max(along, (LINE_GAP_LINES + 0.5) * self.pixel[1]) if direction == "along" else along
         touched = [
             group
             for group in self.open
-            if group.left - across < right and left < group.right + across and top < group.bottom + along
+            if group.left - far_across < right and left < group.right + far_across and top < group.bottom + far_along
             if any(
                 old.left < right and left < old.right and old.top < bottom and top < old.bottom
                 for old in reversed(group.frontier)
+                if old.direction in ("", direction)
             )
         ]
-        reach = _Reach(left - across, top - along, right + across, bottom + along, source)
-        new = FindingGroup(left, top, right, bottom, finding, [reach])
+        frontier = [_Reach(left - across, top - along, right + across, bottom + along, source)]
+        if direction:
+            far = (left - far_across, top - far_along, right + far_across, bottom + far_along)
+            frontier.append(_Reach(*far, source, direction))
+        new = FindingGroup(left, top, right, bottom, finding, frontier)
+        new.has_hole, new.suspect = finding.look is Look.HOLE, finding.suspect or finding.score < 1
         if not touched:
             self.open.append(new)
             return new
@@ -78,10 +98,26 @@ class Stitcher(Generic[F]):
             group.top, group.bottom = min(group.top, other.top), max(group.bottom, other.bottom)
             group.strongest = max(group.strongest, other.strongest, key=strength)
             group.tags |= other.tags
+            group.has_hole |= other.has_hole
+            group.suspect &= other.suspect
             group.frontier += other.frontier
         for other in touched[1:]:
             self.open.remove(other)
         return group
+
+    def withdraw(self, area: BlindArea, source: Hashable = None) -> None:
+        """This source was blind here: forget the suspect groups that run on through the area's last band."""
+        last_band = area.y + area.height - BAND_LINES * self.pixel[1]
+        self.open = [
+            group
+            for group in self.open
+            if not group.suspect
+            or not any(
+                old.left < area.x + area.width and area.x < old.right and old.bottom > last_band
+                for old in group.frontier
+                if old.source == source
+            )
+        ]
 
     def cut(self, position: float, source: Hashable = None) -> None:
         """The web breaks here in this source's view: nothing that it saw so far joins what lies beyond."""
@@ -105,3 +141,9 @@ class Stitcher(Generic[F]):
         twin: Stitcher[F] = Stitcher(self.join_px, self.pixel)
         twin.open = [replace(group, tags=set(group.tags), frontier=list(group.frontier)) for group in self.open]
         return twin
+
+    def _direction(self, finding: F) -> _Direction:
+        if finding.look in (Look.LINE, Look.STUCK):
+            return "along"
+        width_px, height_px = round(finding.width / self.pixel[0]), round(finding.height / self.pixel[1])
+        return "across" if is_elongated(width_px, height_px) else ""

@@ -10,7 +10,9 @@ from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.strips import BAND_LINES, Pixels, Strip
-from flawline_models.material.mask import CONTEXT_LINES, Material, MaterialMask
+from flawline_models.material.description import Material
+from flawline_models.material.mask import CONTEXT_LINES, MaterialMask, find_mask
+from flawline_models.material.verdict import complete_verdict
 from flawline_models.method import ModelData, Progress, Runtime
 
 
@@ -45,7 +47,7 @@ def map_strip(mapper: Mapper, material: Material, strip: Strip) -> StripMaps:
     above = min(strip.above, mapper.reach_lines) // BAND_LINES * BAND_LINES
     lines = above + strip.lines + min(strip.below, mapper.reach_lines)
     wide = Strip(strip.pixels, strip.above - above, lines, strip.first_line - above).with_context(CONTEXT_LINES)
-    mask = material.find_mask(wide)
+    mask = find_mask(material, wide)
     judged = mask.judged(mapper.cell_px, wide)
     rows = slice(above // mapper.cell_px, -(-(above + strip.lines) // mapper.cell_px))
     return StripMaps(mapper.maps(wide.core, judged, wide.first_line), judged, mask, wide, rows)
@@ -59,6 +61,7 @@ class MappedDetector:
     def __init__(self, mapper: Mapper, data: ModelData, runtime: Runtime, floor: float = 0.8) -> None:
         """A cell that scores `floor` extends a defect that it touches."""
         self._mapper, self._material, self._floor = mapper, Material(**data.values["material"]), floor
+        self._sensitivity = runtime.sensitivity
         self._gains = (runtime.sensitivity / data.arrays["thresholds"]).astype(np.float32)
         self.context_lines = mapper.reach_lines + CONTEXT_LINES
 
@@ -69,15 +72,9 @@ class MappedDetector:
             np.maximum(scores, plane * gain, out=scores)
         scores[~mapped.judged] = np.nan
         findings = findings_from_map(self._map_for_boxes(scores)[mapped.rows], self._mapper.cell_px, strip, self._floor)
-        first = (strip.first_line - mapped.wide.first_line) // BAND_LINES
-        spans = mapped.mask.spans - np.array((first, 0, 0), np.int32)
-        return Verdict(
-            findings,
-            self._map_for_caller(scores, mapped.wide.first_line)[mapped.rows],
-            self._mapper.cell_px,
-            mapped.mask.band_status[first : first + strip.bands],
-            spans[(spans[:, 0] >= 0) & (spans[:, 0] < strip.bands)],
-        )
+        mask = mapped.mask.narrowed((strip.first_line - mapped.wide.first_line) // BAND_LINES, strip.bands)
+        shown = self._map_for_caller(scores, mapped.wide.first_line)[mapped.rows]
+        return complete_verdict(findings, shown, self._mapper.cell_px, mask, strip, self._sensitivity)
 
     def _map_for_boxes(self, scores: Floats) -> Floats:
         """The map that boxes are drawn on."""

@@ -9,12 +9,12 @@ import numpy as np
 from numpy import int32 as i32
 
 from flawline_models.core.arrays import Floats, to_level
+from flawline_models.core.overview import BLOCK_PX
 from flawline_models.core.strips import BAND_LINES, Pixels
 
 BIN_PX = 4
 """The side of the squares whose means give the coarser contrasts."""
-BLOCK_PX = 16
-"""A block is this wide and one band long."""
+BAND_BINS, BLOCK_BINS = BAND_LINES // BIN_PX, BLOCK_PX // BIN_PX
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,8 @@ class Blocks:
 
     grey: Pixels
     """The picture, mirrored at its far sides to whole blocks."""
+    bins: Floats
+    """The level of each bin."""
     level: Floats
     contrasts: Floats
     """Four planes: between near pixels across and along the web, then between bins across and along it."""
@@ -34,7 +36,8 @@ def measure_blocks(pixels: Pixels) -> Blocks:
     grey: Any = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     grey, unit = fill_blocks(grey), to_level(pixels)
     sums = np.empty((5, len(grey) // BAND_LINES, grey.shape[1] // BLOCK_PX), np.float32)
-    _sum_up(read_only(grey), np.float32(unit), sums)
+    bins = np.empty((len(grey) // BIN_PX, grey.shape[1] // BIN_PX), np.float32)
+    _sum_up(read_only(grey), np.float32(unit), sums, bins)
     level, tints = sums[0] + np.float32(0.5), None
     if pixels.ndim == 3:
         # Two lines of each band are plenty for its colour.
@@ -44,7 +47,7 @@ def measure_blocks(pixels: Pixels) -> Blocks:
             cv2.resize(rows, level.shape[::-1], interpolation=cv2.INTER_AREA).astype(np.float32) * np.float32(unit) + 4
         )
         tints = np.stack([means[..., 0], means[..., 2]]) / means[..., 1]
-    return Blocks(grey, level, (sums[1:] + np.float32(0.02)) / level, tints)
+    return Blocks(grey, bins, level, (sums[1:] + np.float32(0.02)) / level, tints)
 
 
 def fill_blocks(pixels: Pixels) -> Pixels:
@@ -62,8 +65,8 @@ def read_only(pixels: Pixels) -> Pixels:
 
 
 @numba.njit(cache=True, nogil=True)
-def _sum_up(grey: Pixels, unit: np.float32, sums: Floats) -> None:
-    """Fill `sums` with each block's level and four mean absolute differences.
+def _sum_up(grey: Pixels, unit: np.float32, sums: Floats, levels: Floats) -> None:
+    """Fill `sums` with each block's level and four mean absolute differences, and `levels` with each bin's level.
 
     Pixels are compared with those three away, and in one line of four, which is plenty for a block's mean.
     """
@@ -85,6 +88,9 @@ def _sum_up(grey: Pixels, unit: np.float32, sums: Floats) -> None:
             here, before = bins[row % 2], bins[(row + (row % rows > 0)) % 2]
             for x in range(width // 4):
                 here[x] = four[4 * x] + four[4 * x + 1] + four[4 * x + 2] + four[4 * x + 3]
+            out, bin_unit = levels[row], unit / np.float32(BIN_PX * BIN_PX)
+            for x in range(width // 4):
+                out[x] = np.float32(here[x]) * bin_unit
             for x in range(width // 4):
                 total[x] += here[x]
                 bins_along[x] += abs(i32(here[x] - before[x]))

@@ -8,6 +8,7 @@ from flawline.alarm.pending import PendingRecords
 from flawline.alarm.rolls import RollRecorder
 from flawline.alarm.tracker import Group, Tracked, WebFinding
 from flawline.store.records import DISCARDED, LANE_MM, Defect, DefectState, State, Totals
+from flawline_models.core.detector import Look
 from flawline_models.core.shapes import SHAPES
 from flawline_models.core.strips import Pixels
 
@@ -34,6 +35,7 @@ class DefectRecorder:
         self._pixel_mm, self._rolls, self._records = pixel_mm, rolls, records
         self._updates = DefectUpdates()
         self._unsettled: dict[int, Defect] = {}
+        self._suspects: set[int] = set()
 
     def queue_untaken(self, stored: Iterable[Defect]) -> None:
         """Give the PLC again those of the present roll that it had not taken from an earlier process."""
@@ -46,12 +48,14 @@ class DefectRecorder:
     def restore(self, defect: Defect, roll_start_mm: float) -> WebFinding:
         """Take up a defect that an earlier process left unsettled. Gives it as one finding, for the tracker."""
         self._unsettled[defect.id] = defect
-        look, name = (defect.label, "") if defect.label in SHAPES else ("", defect.label)
+        look = Look(defect.label) if defect.label in (Look.HOLE, Look.STAIN) else Look.PLAIN
+        name = "" if defect.label in SHAPES else defect.label
         box = (defect.across_mm, roll_start_mm + defect.along_mm, defect.width_mm, defect.length_mm)
-        return WebFinding(*box, defect.score, 0, 0, look, name, defect.camera, defect.model)
+        return WebFinding(*box, defect.score, 0, 0, look, name, camera=defect.camera, model=defect.model)
 
-    def record(self, tracked: Tracked, article: str, wall_s: float) -> list[tuple[Defect, float]]:
-        """Gives those that are new or have changed, each with the position at which its roll starts."""
+    def record(self, tracked: Tracked, suspects: set[int], article: str, wall_s: float) -> list[tuple[Defect, float]]:
+        """Gives those that are new, changed or no longer suspect, each with the position at which its roll starts."""
+        cleared, self._suspects = self._suspects - suspects, suspects
         changed = []
         for number, (state, group) in tracked.items():
             old, roll = self._unsettled.pop(number, None), self._rolls.at(group.top)
@@ -77,6 +81,7 @@ class DefectRecorder:
                 self._records.add(defect)
                 self._note_update(defect, old, group)
                 self._count(defect, is_new=old is None)
+            if defect != old or number in cleared:
                 changed.append((defect, roll.start_mm))
         return changed
 

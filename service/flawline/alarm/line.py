@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 
 from flawline.alarm import verdicts
 from flawline.alarm.coverage import CoverageRecorder
@@ -17,7 +18,7 @@ from flawline.alarm.selector import Selector
 from flawline.alarm.shadow import ShadowCounter
 from flawline.alarm.signals import Signals
 from flawline.alarm.statistics import RunStatistics
-from flawline.alarm.tracker import Tracker
+from flawline.alarm.tracker import Tracker, WebFinding, WebMark
 from flawline.config import LineConfig
 from flawline.errors import LineError, still_starting
 from flawline.ipc.messages import (
@@ -36,6 +37,7 @@ from flawline.ipc.messages import (
 from flawline.reasons import Reason
 from flawline.store.records import Defect, Record, State, Totals
 from flawline_drivers.plc.base import Fault, Inputs, Outputs
+from flawline_models.core.detector import BlindArea
 
 MAX_ROLL_NAME = 200
 
@@ -59,6 +61,7 @@ class Line:
         self._coverage = CoverageRecorder(state, totals, config.cameras, rolls, records)
         self._events = EventLog(rolls, self._coverage, records)
         self._tracker = Tracker(pixel_mm, lambda: records.next_id("defect"))
+        self._readers = {camera.name: verdicts.VerdictReader(camera) for camera in config.cameras}
         self._defects = DefectRecorder(state, totals, pixel_mm, rolls, records)
         self._hides = HideRecorder(rolls, records)
         self._signals = Signals(state, totals, self._events)
@@ -122,10 +125,9 @@ class Line:
         for reason in reasons - {Reason.INSPECTED}:
             self._health.note_not_inspected(name, reason, now_s)
         if outcome.break_after:
-            self._tracker.cut(name, self._coverage.recorded_mm(name))
+            self._break_web(name)
         horizon_mm = min(self._coverage.recorded_mm(each) for each in self._cameras_at_work(name, now_s))
         self._settle(horizon_mm, live.name, now_s, wall_s)
-        self._rolls.forget_before(horizon_mm)
         return True
 
     def handle_command(self, command: Command, now_s: float, wall_s: float) -> None:
@@ -263,29 +265,41 @@ class Line:
 
     def _record_result(self, outcome: Outcome, result: StripResult, now_s: float, *, hides: bool) -> set[Reason]:
         """Gives what became of the strip's bands, the provisional ones too."""
+        name, start_mm = outcome.camera, self._coverage.recorded_mm(outcome.camera)
         try:
-            verdict = verdicts.checked_verdict(outcome, result)
+            read = self._readers[name].read(outcome, result, start_mm, hides=hides)
         except BadMessage:
             return self._record_unjudged(outcome, Reason.DETECTOR_ERROR)
-        name, camera = outcome.camera, self._cameras[outcome.camera]
-        start_mm, reasons = self._coverage.recorded_mm(name), verdicts.band_reasons(verdict, hides=hides)
-        for lines, reason in verdicts.line_runs(reasons, outcome.lines):
+        for lines, reason in verdicts.line_runs(read.reasons, outcome.lines):
             self._coverage.record(name, lines, reason)
 
-        final, provisional = verdicts.web_findings(outcome, result, camera, start_mm)
+        final, provisional = read.final, read.provisional
         count = len(final) + len(provisional)
         if not self._health.source_waits(name) and not self._flood.admits(count, result.defect_count, now_s):
-            final, provisional = merge_findings(final), merge_findings(provisional)
+            final = [mark for mark in final if isinstance(mark, BlindArea)]
+            final += merge_findings([mark for mark in read.final if isinstance(mark, WebFinding)])
+            provisional = merge_findings(provisional)
         end_mm = self._coverage.recorded_mm(name)
-        self._tracker.add_final(name, final, [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm])
+        cuts_mm = [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm]
+        self._add_marks(name, final, cuts_mm)
         self._tracker.set_provisional(name, provisional)
+        # A new roll has its own edges, and the gap before it is no flaw.
+        if any(at < end_mm for at in cuts_mm):
+            self._add_marks(name, self._readers[name].finish())
 
-        spans = verdicts.final_spans(verdict, outcome.lines)
-        if hides:
-            self._hides.add(spans, camera, start_mm, outcome.lines)
-        if len(spans) and start_mm >= self._rolls.present.start_mm:
-            self._rolls.add_edges(name, *verdicts.edge_sums(spans, camera))
-        return set(reasons)
+        if hides and result.verdict:
+            spans = verdicts.final_spans(result.verdict, outcome.lines)
+            self._hides.add(spans, self._cameras[name], result.model, start_mm, outcome.lines)
+        if read.edges_mm and start_mm >= self._rolls.present.start_mm:
+            self._rolls.add_edges(name, read.edges_mm)
+        return set(read.reasons)
+
+    def _add_marks(self, camera: str, marks: list[WebMark], cuts_mm: Sequence[float] = ()) -> None:
+        self._tracker.add_final(camera, marks, cuts_mm)
+
+    def _break_web(self, camera: str) -> None:
+        self._add_marks(camera, self._readers[camera].finish())
+        self._tracker.cut(camera, self._coverage.recorded_mm(camera))
 
     def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:
         self._tracker.keep_provisional(outcome.camera)
@@ -306,14 +320,20 @@ class Line:
         ]
 
     def _settle(self, horizon_mm: float, article: str, now_s: float, wall_s: float) -> None:
-        """No later finding can start before the horizon."""
-        for defect, roll_start_mm in self._defects.record(self._tracker.settle(horizon_mm), article, wall_s):
-            self._signals.apply_rules(defect, roll_start_mm, now_s, wall_s)
-        self._hides.settle(horizon_mm)
+        """Every camera at work has reached the horizon."""
+        for hole in self._hides.settle(horizon_mm):
+            self._tracker.add_final(hole.camera, [hole])
+        readers = self._readers.values()
+        closed_mm = min(horizon_mm, self._hides.pending_from_mm, *(reader.pending_from_mm for reader in readers))
+        tracked, suspects = self._tracker.settle(closed_mm), self._tracker.suspects(horizon_mm)
+        for defect, roll_start_mm in self._defects.record(tracked, suspects, article, wall_s):
+            self._signals.apply_rules(defect, roll_start_mm, now_s, wall_s, suspect=defect.id in suspects)
+        if math.isfinite(horizon_mm):
+            self._rolls.forget_before(closed_mm)
 
     def _interrupt(self, camera: str) -> None:
         self._tracker.keep_provisional(camera)
-        self._tracker.cut(camera, self._coverage.recorded_mm(camera))
+        self._break_web(camera)
         self._coverage.interrupt(camera, Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN)
 
     def _begin_roll(self, name: str, article: str, wall_s: float) -> None:

@@ -1,5 +1,6 @@
 """Where each roll lies on the endless web, and how wide it is."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -65,10 +66,11 @@ class RollRecorder:
     def set_article(self, article: str) -> None:
         self._update(article=article)
 
-    def add_edges(self, camera: str, left_mm: float, right_mm: float, bands: int) -> None:
-        """Add up the material's edges, given their sums over some bands."""
+    def add_edges(self, camera: str, edges_mm: Sequence[tuple[float, float]]) -> None:
+        """The material's left and right edge in each of some bands."""
+        left_mm, right_mm = (sum(side) for side in zip(*edges_mm, strict=True))
         left, right, count = self.edge_sums.get(camera, (0.0, 0.0, 0))
-        self.edge_sums[camera] = (left + left_mm, right + right_mm, count + bands)
+        self.edge_sums[camera] = (left + left_mm, right + right_mm, count + len(edges_mm))
         sums = self.edge_sums.values()
         width_mm = max(right / count for _, right, count in sums) - min(left / count for left, _, count in sums)
         if abs(width_mm - self.present.width_mm) >= 0.05:

@@ -14,8 +14,8 @@ class RuleSet:
         self._met: dict[int, dict[int, float]] = {}
         """For each unsettled defect, the rules that it has met, and how far it reached then."""
 
-    def apply(self, defect: Defect, roll_start_mm: float) -> list[Rule]:
-        """The rules that act now on this new or changed defect."""
+    def apply(self, defect: Defect, roll_start_mm: float, *, suspect: bool = False) -> list[Rule]:
+        """The rules that act now on this new or changed defect. None stops for one that may be the camera's fault."""
         met = self._met.pop(defect.id, {})
         if defect.state in DISCARDED:
             return []
@@ -25,7 +25,7 @@ class RuleSet:
         for index, rule in enumerate(self.rules):
             if index in met and (rule.running_mm is None or bottom_mm - met[index] < rule.running_mm):
                 continue
-            if not _meets(defect, rule):
+            if not _meets(defect, rule) or (suspect and rule.action == "stop"):
                 continue
             met[index], recent_mm = bottom_mm, self._recent_mm[index]
             recent_mm.append(top_mm)

@@ -32,8 +32,8 @@ class Signals:
         """The rules that this defect had met under an earlier process do not act again."""
         self._rule_set.apply(defect, roll_start_mm)
 
-    def apply_rules(self, defect: Defect, roll_start_mm: float, now_s: float, wall_s: float) -> None:
-        for rule in self._rule_set.apply(defect, roll_start_mm):
+    def apply_rules(self, defect: Defect, roll_start_mm: float, now_s: float, wall_s: float, *, suspect: bool) -> None:
+        for rule in self._rule_set.apply(defect, roll_start_mm, suspect=suspect):
             if rule.action == "warn":
                 self._warn_until_s = now_s + self._settings.warning_s
             elif rule.action == "stop":

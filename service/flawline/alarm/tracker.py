@@ -1,14 +1,18 @@
 """From findings to defects that keep their identity: from first sight, through provisional verdicts, to their end."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from flawline.store.records import DefectState
 from flawline_models.core.classifier import GOOD
-from flawline_models.core.detector import Finding
+from flawline_models.core.detector import BlindArea, Finding
 from flawline_models.core.stitching import FindingGroup, Stitcher
-from flawline_models.core.strips import Pixels
+from flawline_models.core.strips import BAND_LINES, Pixels
+
+SUSPECT_MM = 500.0
+"""A defect that may be the camera's fault stops the machine only when it ends, or has run this far."""
+_ENDED_BANDS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +24,7 @@ class WebFinding(Finding):
     picture: Pixels | None = field(default=None, compare=False)
 
 
+WebMark = WebFinding | BlindArea
 Group = FindingGroup[WebFinding]
 Tracked = dict[int, tuple[DefectState, Group]]
 """Defects by their id, each with its state and its findings."""
@@ -47,14 +52,18 @@ class Tracker:
         else:
             self._provisional.setdefault(whole.camera, []).append(whole)
 
-    def add_final(self, camera: str, findings: Sequence[WebFinding], cuts_mm: Iterable[float] = ()) -> None:
-        """Findings come band by band. Nothing is joined across the cuts, which lie among them."""
-        for cut_mm in cuts_mm:
-            before = bisect_left([finding.y >= cut_mm for finding in findings], True)
-            self._stitch(findings[:before])
+    def add_final(self, camera: str, marks: Iterable[WebMark], cuts_mm: Iterable[float] = ()) -> None:
+        """Marks come band by band. Nothing is joined across the cuts, which lie among them."""
+        cuts = deque(cuts_mm)
+        for mark in marks:
+            while cuts and mark.y >= cuts[0] - 1e-6:
+                self.cut(camera, cuts.popleft())
+            if isinstance(mark, BlindArea):
+                self._stitcher.withdraw(mark, camera)
+            else:
+                self._stitch([mark])
+        for cut_mm in cuts:
             self.cut(camera, cut_mm)
-            findings = findings[before:]
-        self._stitch(findings)
 
     def set_provisional(self, camera: str, findings: list[WebFinding]) -> None:
         """These replace the camera's earlier provisional findings."""
@@ -87,6 +96,15 @@ class Tracker:
         }
         self._unsettled = {number: (state, group) for number, (state, group) in tracked.items() if state != "final"}
         return tracked | gone
+
+    def suspects(self, newest_mm: float) -> set[int]:
+        """After `settle`: the defects that still run at this position, and may yet prove to be the camera's fault."""
+        ended_mm = newest_mm - _ENDED_BANDS * BAND_LINES * self._stitcher.pixel[1]
+        return {
+            number
+            for number, (_, group) in self._unsettled.items()
+            if group.suspect and group.bottom > ended_mm and group.bottom - group.top < SUSPECT_MM
+        }
 
     def _stitch(self, findings: Iterable[WebFinding]) -> None:
         """Ids are given in the findings' order, so they do not depend on the strips either."""

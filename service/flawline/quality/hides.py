@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flawline_models.core.detector import Finding
+from flawline_models.material.along_web.enclosed import HoleFinder
+
 ROW_MM = 5.0
 """Outlines are sampled in rows this far apart, which all cameras share."""
 MIN_AREA_MM2 = 5_000.0
@@ -47,6 +50,16 @@ class HideFinder:
         self._row = -1
         self._edge: list[tuple[Span, list[_Run]]] = []
         """The spans of the last row, each with the runs of the hide to which it belongs."""
+        self._hole_finder, self._holes = HoleFinder(), list[Finding]()
+
+    @property
+    def holes_pending_from_mm(self) -> float:
+        return self._hole_finder.pending_from
+
+    def take_holes(self) -> list[Finding]:
+        """Those that `close` has found since the last call, in millimetres."""
+        holes, self._holes = self._holes, []
+        return holes
 
     def add(self, top_mm: float, length_mm: float, spans_mm: Iterable[Span]) -> None:
         """One band of one camera: where it lies on the endless web, and each left and right edge across it."""
@@ -70,6 +83,7 @@ class HideFinder:
 
     def _advance(self, row: int, spans: list[Span]) -> list[list[_Run]]:
         """Join the row's spans to the hides that they touch. Gives the hides that did not go on."""
+        self._holes += self._hole_finder.add_row(row * ROW_MM, (row + 1) * ROW_MM, spans)
         above = [entry for entry in self._edge if (row - entry[1][0][0]) * ROW_MM < MAX_LENGTH_MM]
         before, edge = _distinct(runs for _, runs in self._edge), list[tuple[Span, list[_Run]]]()
         for left, right in spans:

@@ -12,7 +12,8 @@ from flawline_models.calibration.samples import cut_strips
 from flawline_models.core.detector import BandStatus
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.errors import InputError
-from flawline_models.material.mask import CONTEXT_LINES, learn_material
+from flawline_models.material.learning import learn_material
+from flawline_models.material.mask import CONTEXT_LINES, find_mask
 
 CLOTH = {"edges_mm": (20, 180)}
 HIDES = {"edges_mm": (10, 195), "hide_mm": 300, "material": "leather"}
@@ -28,13 +29,13 @@ def material(**keys):
 
 
 def band_statuses(taught, pixels):
-    return set(map(BandStatus, taught.find_mask(Strip.whole(pixels)).band_status))
+    return set(map(BandStatus, find_mask(taught, Strip.whole(pixels)).band_status))
 
 
 @pytest.mark.parametrize("edges_mm", [(20, 180), (45, 195)])
 def test_edges_are_followed_wherever_they_wander(edges_mm):
     cloth = web(edges_mm=edges_mm, seed=3)
-    spans = material(**CLOTH).find_mask(Strip.whole(cloth.lines(0, 6400))).spans
+    spans = find_mask(material(**CLOTH), Strip.whole(cloth.lines(0, 6400))).spans
     true = layout.edges(cloth.settings, (np.arange(200) + 0.5) * BAND_LINES * 0.2) / 0.2
     assert spans[:, 0].tolist() == list(range(200))
     assert np.abs(spans[:, 1:] - true).max() <= 32
@@ -51,8 +52,8 @@ def test_the_belt_between_hides_is_no_material():
 def test_a_survey_does_not_depend_on_the_cuts(keys):
     pixels = web(**keys, seed=3).lines(0, 3001)
     pixels[900:1200] //= 8
-    whole = material(**keys).find_mask(Strip.whole(pixels))
-    parts = [material(**keys).find_mask(strip) for strip in cut_strips(pixels, CONTEXT_LINES)]
+    whole = find_mask(material(**keys), Strip.whole(pixels))
+    parts = [find_mask(material(**keys), strip) for strip in cut_strips(pixels, CONTEXT_LINES)]
     np.testing.assert_array_equal(np.concatenate([part.band_status for part in parts]), whole.band_status)
     np.testing.assert_array_equal(np.concatenate([part.inside[part.core] for part in parts]), whole.inside)
 

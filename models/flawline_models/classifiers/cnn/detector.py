@@ -12,7 +12,9 @@ from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.onnx_session import open_session
 from flawline_models.core.strips import Pixels, Strip
-from flawline_models.material.mask import CONTEXT_LINES, Material
+from flawline_models.material.description import Material
+from flawline_models.material.mask import CONTEXT_LINES, find_mask
+from flawline_models.material.verdict import complete_verdict
 from flawline_models.method import ModelData, Runtime
 
 TILE_PX = 2048
@@ -32,10 +34,11 @@ class CnnDetector:
         self._session = open_session(data.graphs["detector"], runtime.provider)
         self._material, self._by_patch = Material(**data.values["material"]), data.values["form"] == "paper"
         self._usual, threshold = data.values["usual"], data.values["threshold"]
+        self._sensitivity = runtime.sensitivity
         self._gain = runtime.sensitivity / (threshold - self._usual)
 
     def judge(self, strip: Strip) -> Verdict:
-        mask = self._material.find_mask(strip.with_context(CONTEXT_LINES))
+        mask = find_mask(self._material, strip.with_context(CONTEXT_LINES))
         judged, strip = mask.judged(CELL_PX, strip), strip.with_context(_MARGIN_PX)
         scores, tile = np.zeros(judged.shape, np.float32), TILE_PX // CELL_PX
         for left in np.unique(np.flatnonzero(judged.any(0)) // tile) * tile:
@@ -45,7 +48,7 @@ class CnnDetector:
             own[:] = (logits[: len(own), : own.shape[1]] - self._usual) * self._gain
         scores[~judged] = np.nan
         findings = findings_from_map(scores, CELL_PX, strip, _FLOOR)
-        return Verdict(findings, scores, CELL_PX, mask.band_status, mask.spans)
+        return complete_verdict(findings, scores, CELL_PX, mask, strip, self._sensitivity)
 
     def _logits(self, pixels: Pixels, strip: Strip, left: int) -> Any:
         """For the cells from the strip's first line and the column `left` on."""

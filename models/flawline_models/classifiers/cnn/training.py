@@ -16,7 +16,7 @@ from flawline_models.classifiers.crops import Crops
 from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import GOOD
 from flawline_models.errors import InputError
-from flawline_models.material.mask import learn_material
+from flawline_models.material.learning import learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Runtime, Scale
 
 _STEPS_AT_64_PX = {"default": 6000, "paper": 2000}

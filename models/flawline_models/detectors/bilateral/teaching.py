@@ -10,7 +10,7 @@ from flawline_models.core.strips import Pixels
 from flawline_models.detectors.bilateral.mappers import make_mapper
 from flawline_models.detectors.bilateral.settings import BilateralSettings
 from flawline_models.detectors.score_map import good_maps, model_data
-from flawline_models.material.mask import learn_material
+from flawline_models.material.learning import learn_material
 from flawline_models.method import FitResult, Progress, Scale
 
 _LEAST_SPREAD = 0.22

@@ -8,7 +8,9 @@ from flawline_models.core.detector import Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.core.strips import BAND_LINES, MAX_CONTEXT_LINES, Pixels, Strip
 from flawline_models.detectors.imported.network import ImportedNetwork
-from flawline_models.material.mask import CONTEXT_LINES, Material, MaterialMask
+from flawline_models.material.description import Material
+from flawline_models.material.mask import CONTEXT_LINES, MaterialMask, find_mask
+from flawline_models.material.verdict import complete_verdict
 from flawline_models.method import ModelData, Runtime
 
 CELL_PX = 4
@@ -67,11 +69,13 @@ class ImportedDetector:
     def __init__(self, network: ImportedNetwork, data: ModelData, runtime: Runtime) -> None:
         self._network, self._material = network, Material(**data.values["material"])
         self._usual = np.float32(data.values["usual"])
+        self._sensitivity = runtime.sensitivity
         self._gain = np.float32(runtime.sensitivity / (data.values["threshold"] - data.values["usual"]))
         self.context_lines = context_lines(network)
 
     def judge(self, strip: Strip) -> Verdict:
-        mask = self._material.find_mask(strip.with_context(CONTEXT_LINES))
+        mask = find_mask(self._material, strip.with_context(CONTEXT_LINES))
         values, judged = raw_map(self._network, mask, strip)
         scores = np.where(judged, (values - self._usual) * self._gain, np.float32(np.nan))
-        return Verdict(findings_from_map(scores, CELL_PX, strip, _FLOOR), scores, CELL_PX, mask.band_status, mask.spans)
+        findings = findings_from_map(scores, CELL_PX, strip, _FLOOR)
+        return complete_verdict(findings, scores, CELL_PX, mask, strip, self._sensitivity)

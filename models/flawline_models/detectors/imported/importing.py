@@ -16,7 +16,8 @@ from flawline_models.detectors.imported.reading import open_network, read_graph
 from flawline_models.detectors.imported.settings import ImportSettings
 from flawline_models.errors import InputError
 from flawline_models.loading import build_model
-from flawline_models.material.mask import CONTEXT_LINES, learn_material
+from flawline_models.material.learning import learn_material
+from flawline_models.material.mask import CONTEXT_LINES, find_mask
 from flawline_models.method import FitResult, ModelData, Progress, Scale, no_progress, parse_settings
 from flawline_models.model_file import Model
 
@@ -59,7 +60,7 @@ def _calibrate(
 
     def maps() -> Iterator[tuple[Floats, Flags]]:
         for done, strip in enumerate(strips, 1):
-            values, judged = detector.raw_map(network, material.find_mask(strip.with_context(CONTEXT_LINES)), strip)
+            values, judged = detector.raw_map(network, find_mask(material, strip.with_context(CONTEXT_LINES)), strip)
             if judged.any():
                 medians.append(np.median(values[judged]))
             yield values[None], judged

@@ -13,7 +13,8 @@ from flawline_models.detectors.nmf.grid import CELL_PX
 from flawline_models.detectors.nmf.rebuilding import PATCH
 from flawline_models.errors import InputError
 from flawline_models.images import to_grey
-from flawline_models.material.mask import CONTEXT_LINES, Material
+from flawline_models.material.description import Material
+from flawline_models.material.mask import CONTEXT_LINES, find_mask
 
 FOLDS = 4
 _PIECE_PX = 512
@@ -47,7 +48,7 @@ def choose_pieces(strips: Sequence[Strip], material: Material, random: np.random
         strip, fold = strips[index].with_context(CONTEXT_LINES), folds[index % FOLDS]
         if len(fold) >= _MAX_PIECES // FOLDS:
             continue
-        judged, count = material.find_mask(strip).judged(1, strip), max(1, round(strip.pixels.shape[1] / _PIECE_PX))
+        judged, count = find_mask(material, strip).judged(1, strip), max(1, round(strip.pixels.shape[1] / _PIECE_PX))
         parts = zip(np.array_split(strip.core, count, 1), np.array_split(judged, count, 1), strict=True)
         usable = [(pixels, known) for pixels, known in parts if known.sum() >= 2 * (PATCH * CELL_PX) ** 2]
         for choice in random.permutation(len(usable))[: -(-_MAX_PIECES // len(strips))]:

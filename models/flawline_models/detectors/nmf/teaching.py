@@ -23,7 +23,7 @@ from flawline_models.detectors.nmf.rebuilding import RebuildMapper
 from flawline_models.detectors.nmf.repeat import block_side, find_repeat
 from flawline_models.detectors.nmf.settings import NmfSettings
 from flawline_models.detectors.score_map import good_maps, model_data
-from flawline_models.material.mask import learn_material
+from flawline_models.material.learning import learn_material
 from flawline_models.method import FitResult, Progress, Scale, no_progress
 
 _REPEAT_PIECES = 12

@@ -13,6 +13,7 @@ from flawline_models.detectors.texture.planes import CONTEXT_LINES
 from flawline_models.detectors.texture.preprocessing import Preprocessor
 from flawline_models.detectors.texture.scoring import Gain, score_maps
 from flawline_models.detectors.texture.stored import TextureValues, check_shapes
+from flawline_models.material.verdict import complete_verdict
 from flawline_models.method import ModelData, Runtime
 
 _SLIVER_LINES = 2 * BAND_LINES
@@ -31,6 +32,7 @@ class TextureDetector:
         check_shapes(data.arrays)
         self._preprocessor, self._spreads = Preprocessor(values.material, values.limits), values.spreads
         self._network = TextureNetwork(data.graphs["network"], runtime.provider)
+        self._sensitivity = runtime.sensitivity
         self._gains = {
             channel: [Gain(runtime.sensitivity * factor, steepness) for factor, steepness in gains]
             for channel, gains in values.gains.items()
@@ -49,4 +51,4 @@ class TextureDetector:
         findings = outline(strip, prepared.planes, maps, self._fleck_filter, self._spreads)  # type: ignore[arg-type]
         scores = np.where(prepared.judged, maps.scores[BAND_CELLS:-BAND_CELLS], np.float32(np.nan))
         scores = scores[: -(-strip.lines // CELL_PX), : -(-strip.pixels.shape[1] // CELL_PX)]
-        return Verdict(findings, scores, CELL_PX, prepared.mask.band_status, prepared.mask.spans)
+        return complete_verdict(findings, scores, CELL_PX, prepared.mask, strip, self._sensitivity)

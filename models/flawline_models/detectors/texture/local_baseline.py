@@ -3,10 +3,10 @@
 import numpy as np
 
 from flawline_models.core.arrays import Flags, Floats
+from flawline_models.core.overview import BLOCK_PX
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.kernels import kernel
-from flawline_models.material.blocks import BLOCK_PX
 
 _NODE_PX = 128
 """The distance across the web between the places where the median is taken."""

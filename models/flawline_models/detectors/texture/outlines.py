@@ -7,7 +7,7 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from flawline_models.core.arrays import Floats
-from flawline_models.core.detector import Finding
+from flawline_models.core.detector import Finding, Look
 from flawline_models.core.findings import flagged_runs
 from flawline_models.core.strips import Strip
 from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
@@ -61,11 +61,6 @@ _SPECK_DEPTH, _DETAIL_DEPTH, _SHADE_DEPTH = 0.5, 0.45, 0.3
 _FALLBACK_INSET_PX = 2
 """The strongest cell always gets a box, if need be the cell less this much on each side."""
 
-# What the fault looks like.
-_LOOKS = ("", "stain", "hole")
-_NO_LOOK, _STAIN_LOOK, _HOLE_LOOK = range(len(_LOOKS))
-_HOLE = (-0.72, 0.75)
-"""Material that seems this much darker or lighter than its baseline is not there."""
 _STAIN_SHARE = 0.8
 """A fault is a stain if the broad channels give this share of its score."""
 
@@ -75,7 +70,6 @@ class _Shades(NamedTuple):
     fleck_filter: Floats
     shade4: Floats
     shade8: Floats
-    contrast: Floats
     spread4: float
     spread8: float
 
@@ -83,9 +77,7 @@ class _Shades(NamedTuple):
 def outline(
     strip: Strip, planes: Planes, maps: ScoreMaps, fleck_filter: Floats, spreads: tuple[float, float]
 ) -> list[Finding]:
-    shades = _Shades(
-        planes.detail, fleck_filter, planes.named["shade4"], planes.named["shade8"], planes.contrast, *spreads
-    )
+    shades = _Shades(planes.detail, fleck_filter, planes.named["shade4"], planes.named["shade8"], *spreads)
     kept, boxes = _kept_cells(maps, shades, (planes.core.start - 1) * BAND_CELLS)
     runs = flagged_runs(kept, BAND_CELLS, _FRINGE_SCORE)
     width, first = strip.pixels.shape[1], strip.first_line
@@ -99,13 +91,14 @@ def outline(
         peak_y = min(row * CELL_PX + (box[1] + box[3]) // 2, strip.lines - 1)
         if left < right and upper < lower:
             size, score = (right - left, lower - upper), float(kept[row, column])
-            findings.append(Finding(left, first + upper, *size, score, peak_x, first + peak_y, _LOOKS[box[4]]))
+            look = Look.STAIN if box[4] else Look.PLAIN
+            findings.append(Finding(left, first + upper, *size, score, peak_x, first + peak_y, look))
     return findings
 
 
 @kernel
 def _kept_cells(maps: ScoreMaps, shades: _Shades, top: int) -> tuple[Floats, NDArray[np.uint8]]:
-    """The scores of the judged cells that hold part of a fault, and for each its box within the cell and its look.
+    """The scores of the judged cells that hold part of a fault, each with its box in the cell, and 1 for a stain.
 
     `top` is the row of the planes' cells at which the maps start.
     """
@@ -167,7 +160,7 @@ def _trim_cell(
 
     A speck's depth is its filter's response, and that of a plain fault its shade. Other faults fill their cells.
     """
-    detail, fleck_filter, shade, coarse, contrast, spread, coarse_spread = shades
+    detail, fleck_filter, shade, coarse, spread, coarse_spread = shades
     score, is_top = maps.scores[row, column], maps.sharp[row, column] >= max(1, ceiling)
     bulk = _peak_around(coarse, cell, column, _BULK_ROWS, _BULK_COLUMNS)
     is_bulky = abs(bulk) >= _BULKY_DEVIATIONS * coarse_spread
@@ -202,10 +195,8 @@ def _trim_cell(
     if not right and is_top:
         left = upper = _FALLBACK_INSET_PX
         right = lower = CELL_PX - _FALLBACK_INSET_PX
-    is_hole = is_plain and not _HOLE[0] < peak * contrast[cell, column] < _HOLE[1]
     is_stain = maps.broad[row, column] >= _STAIN_SHARE * score
-    look = _HOLE_LOOK if is_hole else _STAIN_LOOK if is_stain else _NO_LOOK
-    box[0], box[1], box[2], box[3], box[4] = left, upper, right, lower, look
+    box[0], box[1], box[2], box[3], box[4] = left, upper, right, lower, is_stain
     return right > 0
 
 

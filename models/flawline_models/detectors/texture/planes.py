@@ -8,11 +8,12 @@ from numpy import float32 as f32
 from pydantic import BaseModel
 
 from flawline_models.core.arrays import Flags, Floats, to_level
+from flawline_models.core.overview import BLOCK_PX
 from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.kernels import halve, kernel
 from flawline_models.detectors.texture.local_baseline import local_baseline
-from flawline_models.material.blocks import BLOCK_PX, fill_blocks, read_only
+from flawline_models.material.blocks import fill_blocks, read_only
 from flawline_models.material.mask import MaterialMask
 
 CONTEXT_LINES = 4 * BAND_LINES

@@ -6,11 +6,11 @@ import numpy as np
 
 from flawline_models.core.allocator import reuse_large_buffers
 from flawline_models.core.arrays import Flags
-from flawline_models.core.detector import BandStatus
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.detectors.texture.cells import BAND_CELLS
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, BaselineLimits, Planes, make_planes
-from flawline_models.material.mask import Material, MaterialMask
+from flawline_models.material.description import Material
+from flawline_models.material.mask import MaterialMask, find_mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +30,10 @@ class Preprocessor:
         reuse_large_buffers()
 
     def prepare(self, strip: Strip) -> PreparedStrip:
-        mask = self._material.find_mask(strip, CONTEXT_LINES)
+        mask = find_mask(self._material, strip, CONTEXT_LINES)
         pixels = strip.pixels[strip.above - mask.core.start * BAND_LINES : strip.above + strip.lines + CONTEXT_LINES]
         planes = make_planes(pixels, mask, self._limits, self._buffer)
         if planes.detail.size > self._buffer.size:
             self._buffer = planes.detail.reshape(-1)
-        seen = (mask.band_status == BandStatus.OK).repeat(BAND_CELLS)[:, None]
+        seen = mask.judged_bands.repeat(BAND_CELLS)[:, None]
         return PreparedStrip(mask, planes, planes.inside[mask.core.start * BAND_CELLS :][: len(seen)] & seen)

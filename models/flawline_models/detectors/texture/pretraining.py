@@ -16,14 +16,14 @@ from flawline_models.detectors.texture.batches import BatchMaker
 from flawline_models.detectors.texture.planes import BaselineLimits
 from flawline_models.detectors.texture.preprocessing import Preprocessor
 from flawline_models.detectors.texture.swatches import Swatch
-from flawline_models.material.mask import Material
+from flawline_models.material.description import Material
 
 _STEPS = 50_000
 _PEAK_RATE = 3e-3
 _SWATCHES = 1500
 _SIDE_PX = 256
 _ANY_MATERIAL = Material(
-    darkest=0, lightest=999, flattest=0, low=(-99,) * 4, high=(99,) * 4, selvedge_blocks=0, has_edges=False
+    darkest=0.01, lightest=999, flattest=0, low=(-99,) * 4, high=(99,) * 4, selvedge_blocks=0, has_edges=False
 )
 """Limits so wide that every picture counts as material."""
 

@@ -12,7 +12,7 @@ from flawline_models.detectors.texture.cells import CELL_PX
 from flawline_models.detectors.texture.planes import BaselineLimits
 from flawline_models.detectors.texture.preprocessing import Preprocessor
 from flawline_models.errors import InputError
-from flawline_models.material.mask import Material
+from flawline_models.material.description import Material
 from flawline_models.method import Progress
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from flawline_models.detectors.texture.filters import BANKS
 from flawline_models.detectors.texture.planes import BaselineLimits
 from flawline_models.detectors.texture.scoring import Gain
 from flawline_models.detectors.texture.sweeps import SWEEPS, gains_key
-from flawline_models.material.mask import Material
+from flawline_models.material.description import Material
 
 
 class TextureValues(BaseModel):

@@ -26,7 +26,7 @@ from flawline_models.detectors.texture.settings import TextureSettings
 from flawline_models.detectors.texture.stored import TextureValues
 from flawline_models.detectors.texture.swatches import Swatch
 from flawline_models.detectors.texture.thresholds import ChannelCalibration
-from flawline_models.material.mask import learn_material
+from flawline_models.material.learning import learn_material
 from flawline_models.method import FitResult, ModelData, Progress, Scale
 from flawline_models.networks.layers import Weights
 

@@ -1,0 +1,99 @@
+"""The faults of light and link that a strip shows by itself."""
+
+import math
+from typing import Any
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from flawline_models.core.arrays import Flags, Floats
+from flawline_models.core.overview import BLOCK_PX
+from flawline_models.core.strips import BAND_LINES, Pixels
+from flawline_models.material.background import ALIKE, BLACK, LEAST_STEP, VISIBLE, follows_light
+from flawline_models.material.description import GROSS_CHANGE
+
+NO_EVIDENCE, LIGHT, CLOTH, CLOTH_ENDS = range(4)
+"""What changed around a band. CLOTH_ENDS means that background takes the cloth's place, or the reverse."""
+
+_SAMPLE_PX = 128
+_PACKET_SAMPLES = 4
+"""A packet fills at least so many samples of a line."""
+_BESIDE_BLOCKS = 8
+_follows_light = numba.njit(cache=True, nogil=True)(follows_light)
+
+
+def lost_packets(grey: Pixels) -> Flags:
+    """The bands with lines of exact zeros that no cloth gives: one or two lines, or a few through the whole picture."""
+    zero = grey[:, min(_SAMPLE_PX, grey.shape[1]) // 2 :: _SAMPLE_PX] == 0
+    lost = np.zeros(len(grey), np.bool_)
+    if zero.any():
+        flags = zero.view(np.uint8)
+        thick, thin = (cv2.morphologyEx(flags, cv2.MORPH_OPEN, np.ones((n, 1), np.uint8)) for n in (BAND_LINES + 1, 3))
+        new = zero & (thick == 0) & (zero.all(1, keepdims=True) | (thin == 0))
+        samples = min(_PACKET_SAMPLES, zero.shape[1])
+        windows: Any = np.lib.stride_tricks.sliding_window_view(new, samples, 1).all(2)
+        for row in np.flatnonzero(windows.any(1)).tolist():
+            first = int(windows[row].argmax()) * _SAMPLE_PX + min(_SAMPLE_PX, grey.shape[1]) // 2
+            lost[row] = not grey[row, first : first + max(BLOCK_PX, (samples - 1) * _SAMPLE_PX)].any()
+    return np.asarray(lost.reshape(-1, BAND_LINES).any(1))
+
+
+@numba.njit(cache=True, nogil=True)
+def level_changes(level: Floats, edges_px: Floats, least_step: float) -> NDArray[np.uint8]:
+    """For each band, what made the level change between the bands before and after it.
+
+    The light did if the background changed with the cloth beside it. With no background in view, it did if all the
+    cloth changed by one moderate factor, of at least `least_step` as a logarithm, and stayed so.
+    """
+    bands, blocks = level.shape
+    causes = np.zeros(bands, np.uint8)
+    for band in range(bands):
+        before, after = max(0, band - 1), min(bands - 1, band + 1)
+        left, right = math.inf, -math.inf
+        for other in range(before, after + 1):
+            if not math.isnan(edges_px[other, 0]):
+                left, right = min(left, edges_px[other, 0]), max(right, edges_px[other, 1])
+        if left >= right:
+            continue
+        first, end = int(left // BLOCK_PX), min(blocks, math.ceil(right / BLOCK_PX))
+        # A flicker within one band leaves the bands before and after it alike.
+        for a, b in ((before, after), (before, band)):
+            ratios = (level[b] + np.float32(BLACK)) / (level[a] + np.float32(BLACK))
+            for side in range(2):
+                outside = slice(end + 1, blocks) if side else slice(0, max(0, first - 1))
+                beside = slice(max(first, end - _BESIDE_BLOCKS), end) if side else slice(first, first + _BESIDE_BLOCKS)
+                cause = _cause_at_side(level[a], level[b], ratios, outside, beside)
+                if cause == LIGHT or (causes[band] != LIGHT and cause > causes[band]):
+                    causes[band] = cause
+        if causes[band] == NO_EVIDENCE and 2 <= band < bands - 2 and _is_even_step(level, band, first, end, least_step):
+            causes[band] = LIGHT
+    return causes
+
+
+@numba.njit(cache=True, nogil=True)
+def _cause_at_side(before: Floats, after: Floats, ratios: Floats, outside: slice, beside: slice) -> int:
+    if not len(ratios[outside]) or max(before[outside].max(), after[outside].max()) < VISIBLE:
+        return NO_EVIDENCE
+    cloth = math.log(np.median(ratios[beside]))
+    if abs(cloth) < LEAST_STEP:
+        return CLOTH
+    if _follows_light(cloth, math.log(np.median(ratios[outside]))):
+        return LIGHT
+    background = np.median(before[outside]) + BLACK
+    nearest = min(
+        abs(math.log((np.median(before[beside]) + BLACK) / background)),
+        abs(math.log((np.median(after[beside]) + BLACK) / background)),
+    )
+    return CLOTH_ENDS if nearest < ALIKE else CLOTH
+
+
+@numba.njit(cache=True, nogil=True)
+def _is_even_step(level: Floats, band: int, first: int, end: int, least_step: float) -> bool:
+    rough = math.log(level[band + 1, first:end].sum() / level[band - 1, first:end].sum())
+    if not max(least_step, 1.4 * LEAST_STEP) <= abs(rough) <= GROSS_CHANGE:
+        return False
+    shares = np.sort(np.log(level[band + 1, first:end] / level[band - 1, first:end]) / rough)
+    stays = math.log(level[band + 2, first:end].sum() / level[band - 2, first:end].sum()) / rough
+    return bool(shares[len(shares) // 8] > 0.5 and shares[-1 - len(shares) // 8] < 1.5 and 0.75 < stays < 1.25)

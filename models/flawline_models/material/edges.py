@@ -1,0 +1,112 @@
+"""Where the cloth's two edges lie in each band, to a pixel or two, and the level of what lies beside them."""
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from flawline_models.core.arrays import Flags, Floats
+from flawline_models.core.overview import BLOCK_PX
+from flawline_models.material.background import stands_out
+from flawline_models.material.blocks import BAND_BINS, BIN_PX, BLOCK_BINS, Blocks
+
+MAX_SELVEDGE_BLOCKS = 12
+_GAP_BINS = 8
+"""Cloth goes on beyond a narrower strip of background, which is then a split or an open selvedge."""
+_FRINGE_BINS = 6
+"""A sharp edge gives way to the background within this distance."""
+_BESIDE_BLOCKS = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Edges:
+    """A row for each band, as in an Overview."""
+
+    cloth_level: Floats
+    edges_px: Floats
+    sharp: NDArray[np.uint8]
+    margins: Floats
+    beside: Floats
+    """The level of the cloth near each edge."""
+
+
+def find_edges(blocks: Blocks, like: Flags, cloth: Flags) -> Edges:
+    """`cloth` is one run of blocks in each band, or none."""
+    bands = len(like)
+    edges_px, margins, beside = np.full((3, bands, 2), np.nan, np.float32)
+    found = Edges(np.full(bands, np.nan, np.float32), edges_px, np.zeros((bands, 2), np.uint8), margins, beside)
+    _levels(blocks.level, like, cloth, found.cloth_level, found.edges_px, found.margins, found.beside)
+    pairs = zip(found.margins.ravel().tolist(), found.beside.ravel().tolist(), strict=True)
+    found.sharp.ravel()[:] = [stands_out(margin, level) for margin, level in pairs]
+    _refine(blocks.bins, found.margins, found.beside, found.edges_px, found.sharp)
+    return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _levels(
+    level: Floats, like: Flags, cloth: Flags, cloth_level: Floats, edges_px: Floats, margins: Floats, beside: Floats
+) -> None:
+    for band in range(len(level)):
+        places = np.flatnonzero(cloth[band] & like[band])
+        if not len(places):
+            continue
+        levels = level[band][places]
+        cloth_level[band] = np.median(levels)
+        first, end = places[0], places[-1] + 1
+        edges_px[band, 0], edges_px[band, 1] = first * BLOCK_PX, end * BLOCK_PX
+        beside[band, 0], beside[band, 1] = np.median(levels[:_BESIDE_BLOCKS]), np.median(levels[-_BESIDE_BLOCKS:])
+        if first > 0:
+            margins[band, 0] = _margin(level[band, : max(1, first - 1)], beside[band, 0])
+        if end < level.shape[1]:
+            margins[band, 1] = _margin(level[band, min(end + 1, level.shape[1] - 1) :], beside[band, 1])
+
+
+@numba.njit(cache=True, nogil=True)
+def _margin(outside: Floats, level: float) -> float:
+    """Of the two quartiles, the one less like the cloth: a smooth selvedge may fill much of what seems outside."""
+    ordered = np.sort(outside)
+    low, high = ordered[len(ordered) // 4], ordered[-1 - len(ordered) // 4]
+    return float(low if level / low > high / level else high)
+
+
+@numba.njit(cache=True, nogil=True)
+def _refine(bins: Floats, margins: Floats, beside: Floats, edges_px: Floats, sharp: NDArray[np.uint8]) -> None:
+    """Move the edges that stand out to where the level changes. One that does not change at once is not sharp."""
+    width, rows = bins.shape[1], np.empty(BAND_BINS, np.float32)
+    for band in range(len(margins)):
+        for side in range(2):
+            if not sharp[band, side]:
+                continue
+            start = int(edges_px[band, side]) // BIN_PX
+            for row in range(BAND_BINS):
+                line = bins[band * BAND_BINS + row]
+                if side:
+                    rows[row] = _crossing(line[::-1], width - start, margins[band, 1], beside[band, 1])
+                else:
+                    rows[row] = _crossing(line[::1], start, margins[band, 0], beside[band, 0])
+            found = rows[~np.isnan(rows)]
+            if 2 * len(found) <= BAND_BINS:
+                sharp[band, side] = 0
+            else:
+                edges_px[band, side] = BIN_PX * (width - np.median(found) if side else np.median(found))
+
+
+@numba.njit(cache=True, nogil=True)
+def _crossing(line: Floats, start: int, margin: float, level: float) -> float:
+    """Where the cloth begins in a row of bins that has the margin first, or NaN if it fades in."""
+    span = level - margin
+    outermost, at = -1, min(len(line) - 1, start + 2 * BLOCK_BINS)
+    limit = max(0, start - MAX_SELVEDGE_BLOCKS * BLOCK_BINS)
+    while at >= limit and (outermost < 0 or outermost - at <= _GAP_BINS or at >= start):
+        if (line[at] - margin) / span >= 0.5:
+            outermost = at
+        at -= 1
+    clear = max(0, outermost - _FRINGE_BINS)
+    if outermost <= limit or (line[clear] - margin) / span > 0.25:
+        return math.nan
+    covered = 0.0
+    for at in range(clear, outermost + 1):
+        covered += min(1.0, max(0.0, (line[at] - margin) / span))
+    return float(outermost + 1 - covered)
