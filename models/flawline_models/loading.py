@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from flawline_models.core.arrays import Floats
 from flawline_models.core.classifier import Classifier
 from flawline_models.core.detector import Detector
 from flawline_models.core.strips import MAX_CONTEXT_LINES, Pixels, Strip
@@ -28,9 +29,6 @@ from flawline_models.model_file import Manifest, Model
 
 TOLERANCE = 0.05
 """Room for another processor's rounding, in units of the alarm threshold or of confidence."""
-_AGREEING_SHARES = {1: 0.5, 2: 0.98}
-"""Of the sample's cells, by the model's format. A cell on the verge of a detector's inner threshold may fall either way
-on another processor. Format 1 stored its scores under other rules for edges and for the ends of hides."""
 
 
 def teach(
@@ -86,8 +84,7 @@ def load_detector(model: Model, runtime: Runtime = Runtime()) -> Detector:  # no
         scores, expected = detector.judge(Strip.whole(model.sample)).scores, model.reference_scores
         if expected is None or scores.shape != expected.shape or detector.context_lines > MAX_CONTEXT_LINES:
             raise _mismatch()
-        agree = np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
-        if (agree | np.isnan(expected)).mean() < _AGREEING_SHARES[model.manifest.version]:
+        if not _agrees(scores, expected, model.manifest.version):
             raise _mismatch()
         return detector if runtime.sensitivity == 1 else module.load_detector(model.data, runtime)
 
@@ -106,6 +103,16 @@ def load_classifier(model: Model, runtime: Runtime = Runtime()) -> Classifier:  
         if abs(classification.confidence - (manifest.reference_confidence or 0)) > TOLERANCE:
             raise _mismatch()
         return classifier
+
+
+def _agrees(scores: Floats, expected: Floats, version: int) -> bool:
+    """A cell on the verge of a detector's inner threshold may fall either way on another processor."""
+    close = np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
+    if version > 1:
+        return bool(close.mean() >= 0.98)
+    # Format 1 stored its scores under other rules for selvedges and for the rims of hides.
+    both = ~np.isnan(scores + expected)
+    return bool(close[both].sum() >= 0.8 * both.sum())
 
 
 def _mismatch() -> InputError:

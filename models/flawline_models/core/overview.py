@@ -27,9 +27,10 @@ class Expectation:
     """The least and greatest level beside the material, if that was seen."""
     width_px: float | None = None
     """From edge to edge, if both were seen."""
-    plain_below: float = 0.0
-    """A band with less pattern than this is plain. 0 for an article that has no pattern."""
-    longest_plain_bands: int = 0
+    pattern_range: tuple[float, float] | None = None
+    """How much pattern most bands have. None for an article that has none."""
+    longest_unlike_bands: int = 0
+    """The longest stretch of good bands outside that range, such as the plain ground between two rows of motifs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,23 +50,18 @@ class Overview:
     """The level of the background. NaN where the material reaches the picture's side."""
     pattern: Floats
     """How much the level differs between blocks that lie near each other, as a logarithm."""
+    strangeness: Floats
+    """0 for a band that looks as taught, and 1 or more for one that is plainly of another article."""
     odd_runs: NDArray[np.int32]
     """Runs of blocks within the material that are far darker or lighter than it: rows of band, first block, end."""
 
     def is_sound(self, bands: int) -> bool:
         """Whether it can be true of so many bands."""
         blocks = -(-self.width_px // BLOCK_PX)
-        floats = (self.levels, self.cloth_level, self.edges_px, self.margins, self.pattern)
-        shapes = [
-            (bands, blocks),
-            (bands,),
-            (bands, 2),
-            (bands, 2),
-            (bands,),
-            (bands, 2),
-            (*self.odd_runs.shape[:1], 3),
-        ]
-        if [each.shape for each in (*floats, self.sharp, self.odd_runs)] != shapes or self.odd_runs.dtype != np.int32:
+        singles, pairs = (self.cloth_level, self.pattern, self.strangeness), (self.edges_px, self.sharp, self.margins)
+        if {each.shape for each in singles} != {(bands,)} or {each.shape for each in pairs} != {(bands, 2)}:
+            return False
+        if (self.levels.shape, self.odd_runs.shape[1:], self.odd_runs.dtype.name) != ((bands, blocks), (3,), "int32"):
             return False
         expected, (_, firsts, ends) = self.expectation, self.odd_runs.T
         numbers = (expected.level, expected.level_change, expected.edge_tolerance_px, *(expected.background or ()))

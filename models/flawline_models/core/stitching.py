@@ -14,6 +14,8 @@ LINE_GAP_LINES = 512
 """A faint line along the web fades in and out. Its pieces are one defect across a gap of this length."""
 BAR_GAP_PX = 1024
 """The same for the pieces of a bar across the web."""
+_WIDE_PX, _WIDE_JOIN_PX = 512, (128, 128)
+"""A finding this wide upsets a detector around it, and may go on in the selvedge. So it joins across these gaps."""
 _Direction = Literal["", "along", "across"]
 
 
@@ -68,25 +70,19 @@ class Stitcher(Generic[F]):
     def add(self, finding: F, source: Hashable = None) -> FindingGroup[F]:
         """The group that now holds the finding."""
         left, top, right, bottom = finding.x, finding.y, finding.x + finding.width, finding.y + finding.height
-        # Half a pixel more keeps rounding from deciding a gap of exactly `join_px`.
-        across, along = (self.join_px[0] + 0.5) * self.pixel[0], (self.join_px[1] + 0.5) * self.pixel[1]
-        direction = self._direction(finding)
-        far_across = max(across, (BAR_GAP_PX + 0.5) * self.pixel[0]) if direction == "across" else across
-        far_along = max(along, (LINE_GAP_LINES + 0.5) * self.pixel[1]) if direction == "along" else along
+        frontier = self._reaches(finding, source)
+        near, far = frontier[0], frontier[-1]
+        # A wide finding reaches further to its sides than those that it meets there.
+        beyond = max(0.0, left - near.left - (self.join_px[0] + 0.5) * self.pixel[0])
         touched = [
             group
             for group in self.open
-            if group.left - far_across < right and left < group.right + far_across and top < group.bottom + far_along
             if any(
-                old.left < right and left < old.right and old.top < bottom and top < old.bottom
+                old.left - beyond < right and left < old.right + beyond and old.top < bottom and top < old.bottom
                 for old in reversed(group.frontier)
-                if old.direction in ("", direction)
+                if old.direction in ("", far.direction)
             )
         ]
-        frontier = [_Reach(left - across, top - along, right + across, bottom + along, source)]
-        if direction:
-            far = (left - far_across, top - far_along, right + far_across, bottom + far_along)
-            frontier.append(_Reach(*far, source, direction))
         new = FindingGroup(left, top, right, bottom, finding, frontier)
         new.has_hole, new.suspect = finding.look is Look.HOLE, finding.suspect or finding.score < 1
         if not touched:
@@ -142,8 +138,21 @@ class Stitcher(Generic[F]):
         twin.open = [replace(group, tags=set(group.tags), frontier=list(group.frontier)) for group in self.open]
         return twin
 
-    def _direction(self, finding: F) -> _Direction:
-        if finding.look in (Look.LINE, Look.STUCK):
-            return "along"
+    def _reaches(self, finding: F, source: Hashable) -> list[_Reach]:
+        """Where any finding joins this one; and where one joins that runs the same way, if this is part of a line."""
         width_px, height_px = round(finding.width / self.pixel[0]), round(finding.height / self.pixel[1])
-        return "across" if is_elongated(width_px, height_px) else ""
+
+        def reach(across_px: int, along_px: int, direction: _Direction = "") -> _Reach:
+            # Half a pixel more keeps rounding from deciding a gap of exactly that size.
+            across, along = (across_px + 0.5) * self.pixel[0], (along_px + 0.5) * self.pixel[1]
+            right, bottom = finding.x + finding.width, finding.y + finding.height
+            return _Reach(finding.x - across, finding.y - along, right + across, bottom + along, source, direction)
+
+        across_px, along_px = self.join_px
+        if width_px >= _WIDE_PX:
+            across_px, along_px = max(across_px, _WIDE_JOIN_PX[0]), max(along_px, _WIDE_JOIN_PX[1])
+        if finding.look in (Look.LINE, Look.STUCK):
+            return [reach(across_px, along_px), reach(across_px, max(along_px, LINE_GAP_LINES), "along")]
+        if is_elongated(width_px, height_px):
+            return [reach(across_px, along_px), reach(max(across_px, BAR_GAP_PX), along_px, "across")]
+        return [reach(across_px, along_px)]

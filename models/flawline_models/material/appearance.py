@@ -22,8 +22,8 @@ _WIDEST_LINE_PX = 192
 _LEAST_LINE_DEPTH = 0.03
 _LINE_DEVIATIONS = 3.5
 """A line stands this many median deviations clear of the columns beside it."""
-_FLANK_BINS = 12
-_STUCK_RANGE, _LIVE_RANGE = 3.0, 6.0
+_FLANK_BINS = 32
+_STUCK_RANGE, _LIVE_RANGE = 3.0, 4.0
 """Within a band, a dead pixel's level varies by no more than the first, and that of its neighbours by the second."""
 _MOST_STUCK_PX, _MOST_STUCK_OPEN_PX = 16, 2
 """A wider line is a flaw. One that is as light or dark as the background is a split from a far smaller width."""
@@ -48,19 +48,18 @@ def describe(findings: Sequence[Finding], mask: MaterialMask, first_line: int) -
 
 def _describe(finding: Finding, mask: MaterialMask, row: int, shadows: Flags) -> Finding:
     band, left, right = row // BAND_LINES, int(finding.x), math.ceil(finding.x + finding.width)
-    level = _level_near(mask, band)
+    level = mask.level_near(band)
     background = _background(mask, band, level)
-    darker, lighter = hole_levels(background, level)
     bins = mask.blocks.bins
     box = bins[row // BIN_PX : math.ceil((row + finding.height) / BIN_PX), left // BIN_PX : -(-right // BIN_PX)]
-    is_hole = bool(box.size and _shows_background(box, mask, band, left, darker, lighter))
+    is_hole = bool(box.size and _shows_background(box, mask, band, left, level, background))
     is_backlit = is_hole and background > level and stands_out(background, level)
     suspect = not is_backlit and bool(shadows[band, left // BLOCK_PX : -(-right // BLOCK_PX)].any())
     look, peak_x = Look.HOLE if is_hole else finding.look, finding.peak_x
     if finding.width <= _WIDEST_LINE_PX:
         depth, centre_px = _running_line(bins, band, left // BIN_PX, -(-right // BIN_PX), *_inner_bins(mask, band))
         grey = read_only(mask.blocks.grey)
-        stuck_px = _stuck_columns(grey, to_level(grey), band, left, right) if depth else 0
+        stuck_px = _stuck_columns(grey, to_level(grey), band, left, right) if depth and not suspect else 0
         is_open = is_hole and stands_out(background, level)
         has_edge = bool(mask.edges.sharp[max(0, band - 1) : band + 2].any()) and not mask.material.expectation.hides
         if 0 < stuck_px <= (_MOST_STUCK_OPEN_PX if is_open or depth > 0 else _MOST_STUCK_PX):
@@ -72,11 +71,16 @@ def _describe(finding: Finding, mask: MaterialMask, row: int, shadows: Flags) ->
     return replace(finding, look=look, peak_x=peak_x, suspect=suspect)
 
 
-def _shows_background(box: Floats, mask: MaterialMask, band: int, left: int, darker: float, lighter: float) -> bool:
+def _shows_background(box: Floats, mask: MaterialMask, band: int, left: int, level: float, background: float) -> bool:
     """A box may reach over the cloth's edge, where the background is no hole."""
     first, end = _inner_bins(mask, band)
     within = box[:, max(0, first - left // BIN_PX) : max(0, end - left // BIN_PX)]
-    return bool(within.size and (within.min() < darker or within.max() > lighter))
+    darker, lighter = hole_levels(background, level)
+    missing = (within < darker) | (within > lighter)
+    if not stands_out(background, level):  # A thread may be as dark or light, so a hole must be two bins each way.
+        missing = missing[1:] & missing[:-1]
+        missing = missing[:, 1:] & missing[:, :-1]
+    return bool(missing.any())
 
 
 def _inner_bins(mask: MaterialMask, band: int) -> tuple[int, int]:
@@ -86,12 +90,6 @@ def _inner_bins(mask: MaterialMask, band: int) -> tuple[int, int]:
         return 0, width
     has_left, has_right = (~np.isnan(mask.edges.margins[band])).tolist()
     return (int(left) // BIN_PX + 2 if has_left else 0), (int(right) // BIN_PX - 2 if has_right else width)
-
-
-def _level_near(mask: MaterialMask, band: int) -> float:
-    """The cloth's level around a band, which a flaw across the whole band does not change."""
-    levels = sorted(each for each in mask.edges.cloth_level[max(0, band - 3) : band + 4].tolist() if each > 0)
-    return levels[len(levels) // 2] if levels else mask.material.expectation.level
 
 
 def _background(mask: MaterialMask, band: int, level: float) -> float:
@@ -104,10 +102,12 @@ def _background(mask: MaterialMask, band: int, level: float) -> float:
 
 
 def _near_shadows(mask: MaterialMask) -> Flags:
-    """The blocks near a lasting dark area that is not the taught background."""
+    """The blocks near a lasting area that is dark or shows no cloth, and is not the taught background."""
     dark = mask.tone < 0
     if taught := mask.material.expectation.background:
         dark &= mask.blocks.level < taught[0] / LEVEL_ROOM
+    if not mask.material.has_edges:
+        dark |= ~mask.present
     dark[:-1] &= dark[1:]
     return cv2.dilate(runs.solid(dark).view(np.uint8), _SHADOW_REACH).view(np.bool_)
 
@@ -124,7 +124,7 @@ def _echoes(finding: Finding, lines: Sequence[Finding]) -> bool:
 @numba.njit(cache=True, nogil=True)
 def _running_line(bins: Floats, band: int, first: int, end: int, least: int, most: int) -> tuple[float, float]:
     """The signed depth and the middle of a line in these bins that holds through three bands, or a depth of 0."""
-    flank = max(_FLANK_BINS, end - first)
+    flank = max(_FLANK_BINS, 2 * (end - first))
     low, high = max(least, first - flank), min(most, end + flank)
     first, end = max(low, first - 1) - low, min(high, end + 1) - low
     best = centre = 0.0
@@ -153,12 +153,11 @@ def _stuck_columns(grey: Pixels, unit: float, band: int, left: int, right: int) 
     low, high = max(0, left - BLOCK_PX), min(grey.shape[1], right + BLOCK_PX)
     most = 0
     for top in range(band * BAND_LINES, min(band + 2, len(grey) // BAND_LINES) * BAND_LINES, BAND_LINES):
-        stuck = live = 0
+        ranges = np.empty(high - low)
         for column in range(low, high):
             values = grey[top : top + BAND_LINES, column]
-            spread = (float(values.max()) - float(values.min())) * unit
-            stuck += spread <= _STUCK_RANGE
-            live += spread >= _LIVE_RANGE
-        if live >= 0.8 * (high - low - stuck) and live:
-            most = max(most, stuck)
+            ranges[column - low] = (float(values.max()) - float(values.min())) * unit
+        live = min(np.median(ranges[:8]), np.median(ranges[-8:]))
+        if live >= _LIVE_RANGE:
+            most = max(most, int((ranges <= min(_STUCK_RANGE, live / 3)).sum()))
     return most

@@ -5,7 +5,7 @@ import math
 CLIPPED = 250.0
 _CONTRAST = 1.5
 _CLEAR_OF_CLIPPING = 240.0
-_HOLE_DEPTH = 0.75
+_HOLE_DEPTH = 0.85
 """A hole shows a level this far on the way from the material to the background."""
 _DARK_HOLE, _LIGHT_HOLE = 0.28, 1.75
 """With no background to go by, what is this many times as light as the material is taken to be missing."""

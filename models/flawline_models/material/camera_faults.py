@@ -14,13 +14,17 @@ from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.material.background import ALIKE, BLACK, LEAST_STEP, VISIBLE, follows_light
 from flawline_models.material.description import GROSS_CHANGE
 
-NO_EVIDENCE, LIGHT, CLOTH, CLOTH_ENDS = range(4)
-"""What changed around a band. CLOTH_ENDS means that background takes the cloth's place, or the reverse."""
+NO_EVIDENCE, CLOTH, CLOTH_ENDS, LIGHT = range(4)
+"""What changed around a band. CLOTH_ENDS means that background takes the cloth's place, or the reverse.
+Of two sides, the later in this list counts."""
 
 _SAMPLE_PX = 128
 _PACKET_SAMPLES = 4
 """A packet fills at least so many samples of a line."""
+_MOST_LOST_LINES = 16
 _BESIDE_BLOCKS = 8
+_SAME_WEAVE = 1.2
+"""The factor within which the contrast stays."""
 _follows_light = numba.njit(cache=True, nogil=True)(follows_light)
 
 
@@ -30,7 +34,9 @@ def lost_packets(grey: Pixels) -> Flags:
     lost = np.zeros(len(grey), np.bool_)
     if zero.any():
         flags = zero.view(np.uint8)
-        thick, thin = (cv2.morphologyEx(flags, cv2.MORPH_OPEN, np.ones((n, 1), np.uint8)) for n in (BAND_LINES + 1, 3))
+        thick, thin = (
+            cv2.morphologyEx(flags, cv2.MORPH_OPEN, np.ones((n, 1), np.uint8)) for n in (_MOST_LOST_LINES + 1, 3)
+        )
         new = zero & (thick == 0) & (zero.all(1, keepdims=True) | (thin == 0))
         samples = min(_PACKET_SAMPLES, zero.shape[1])
         windows: Any = np.lib.stride_tricks.sliding_window_view(new, samples, 1).all(2)
@@ -41,11 +47,11 @@ def lost_packets(grey: Pixels) -> Flags:
 
 
 @numba.njit(cache=True, nogil=True)
-def level_changes(level: Floats, edges_px: Floats, least_step: float) -> NDArray[np.uint8]:
+def level_changes(level: Floats, contrast: Floats, edges_px: Floats, least_step: float) -> NDArray[np.uint8]:
     """For each band, what made the level change between the bands before and after it.
 
     The light did if the background changed with the cloth beside it. With no background in view, it did if all the
-    cloth changed by one moderate factor, of at least `least_step` as a logarithm, and stayed so.
+    cloth changed by one moderate factor, of at least `least_step` as a logarithm, stayed so, and kept its weave.
     """
     bands, blocks = level.shape
     causes = np.zeros(bands, np.uint8)
@@ -65,16 +71,16 @@ def level_changes(level: Floats, edges_px: Floats, least_step: float) -> NDArray
                 outside = slice(end + 1, blocks) if side else slice(0, max(0, first - 1))
                 beside = slice(max(first, end - _BESIDE_BLOCKS), end) if side else slice(first, first + _BESIDE_BLOCKS)
                 cause = _cause_at_side(level[a], level[b], ratios, outside, beside)
-                if cause == LIGHT or (causes[band] != LIGHT and cause > causes[band]):
-                    causes[band] = cause
-        if causes[band] == NO_EVIDENCE and 2 <= band < bands - 2 and _is_even_step(level, band, first, end, least_step):
-            causes[band] = LIGHT
+                causes[band] = max(causes[band], cause)
+        if causes[band] == NO_EVIDENCE and 2 <= band < bands - 2:
+            around = (slice(band - 2, band + 3), slice(first + (first > 0), end - (end < blocks)))
+            causes[band] = LIGHT if _is_even_step(level[around], contrast[around], least_step) else NO_EVIDENCE
     return causes
 
 
 @numba.njit(cache=True, nogil=True)
 def _cause_at_side(before: Floats, after: Floats, ratios: Floats, outside: slice, beside: slice) -> int:
-    if not len(ratios[outside]) or max(before[outside].max(), after[outside].max()) < VISIBLE:
+    if len(ratios[outside]) < 2 or max(before[outside].max(), after[outside].max()) < VISIBLE:
         return NO_EVIDENCE
     cloth = math.log(np.median(ratios[beside]))
     if abs(cloth) < LEAST_STEP:
@@ -90,10 +96,14 @@ def _cause_at_side(before: Floats, after: Floats, ratios: Floats, outside: slice
 
 
 @numba.njit(cache=True, nogil=True)
-def _is_even_step(level: Floats, band: int, first: int, end: int, least_step: float) -> bool:
-    rough = math.log(level[band + 1, first:end].sum() / level[band - 1, first:end].sum())
-    if not max(least_step, 1.4 * LEAST_STEP) <= abs(rough) <= GROSS_CHANGE:
+def _is_even_step(level: Floats, contrast: Floats, least_step: float) -> bool:
+    """Between the second and the fourth of five bands."""
+    if not level.size:
         return False
-    shares = np.sort(np.log(level[band + 1, first:end] / level[band - 1, first:end]) / rough)
-    stays = math.log(level[band + 2, first:end].sum() / level[band - 2, first:end].sum()) / rough
-    return bool(shares[len(shares) // 8] > 0.5 and shares[-1 - len(shares) // 8] < 1.5 and 0.75 < stays < 1.25)
+    step = math.log(level[3].sum() / level[1].sum())
+    if not max(least_step, 1.4 * LEAST_STEP) <= abs(step) <= GROSS_CHANGE:
+        return False
+    shares, weaves = np.sort(np.log(level[3] / level[1]) / step), contrast.sum(1)
+    is_even = shares[len(shares) // 8] > 0.5 and shares[-1 - len(shares) // 8] < 1.5
+    stays = 0.75 < math.log(level[4].sum() / level[0].sum()) / step < 1.25
+    return bool(is_even and stays and weaves.max() < _SAME_WEAVE * weaves.min())

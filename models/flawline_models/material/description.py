@@ -15,6 +15,7 @@ LIGHTEST = 254.0
 GROSS_CHANGE = math.log(1.35)
 """A whole band whose level changes by more than this is a flaw, unless the background changes with it."""
 _SWING_ROOM = 1.3
+_STRIPED_SWING = 0.2
 
 
 class SelvedgeLook(BaseModel):
@@ -51,11 +52,9 @@ class Material(BaseModel):
     background: tuple[PositiveFloat, PositiveFloat] | None = None
     width_px: PositiveFloat | None = None
     edge_tolerance_px: PositiveFloat = 16.0
-    plain_below: float = 0.0
-    longest_plain_bands: int = 0
+    pattern_range: tuple[float, float] | None = None
+    longest_unlike_bands: int = 0
     """These five are as in an Expectation."""
-    most_pattern: float | None = None
-    """A band with more pattern than this is of another article."""
     selvedge: SelvedgeLook | None = None
     rim_unevenness: float | None = None
     """How far a small place on the rim of a hide differs from the leather around it, as a share of the level."""
@@ -76,6 +75,10 @@ class Material(BaseModel):
         """The factor between the ends of that range. It is large for a check or a print."""
         return self.taught_levels[1] / self.taught_levels[0]
 
+    @property
+    def has_pattern(self) -> bool:
+        return self.pattern_range is not None or (self.swing or 0) > _STRIPED_SWING
+
     @cached_property
     def least_step(self) -> float:
         """The logarithm of a factor between the levels of two bands that the material's own pattern cannot explain."""
@@ -92,6 +95,6 @@ class Material(BaseModel):
             edge_tolerance_px=self.edge_tolerance_px,
             background=(self.belt_level, self.belt_level) if self.belt_level else self.background,
             width_px=self.width_px,
-            plain_below=self.plain_below,
-            longest_plain_bands=self.longest_plain_bands,
+            pattern_range=self.pattern_range,
+            longest_unlike_bands=self.longest_unlike_bands,
         )

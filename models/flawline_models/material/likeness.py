@@ -89,9 +89,11 @@ def _flat_limit(level: Floats, fine: Floats, coarse: Floats, low: float, high: f
     if 10 * crisp >= count:
         return flattest
     usable = (level >= low) & (level <= high)
-    if np.median(coarse[usable]) < 0.4 * np.median(fine[usable]):
-        return flattest
-    return min(flattest, max(_SOFT_SHARE * float(np.quantile(fine[usable], 0.9)), _SOFTEST * flattest))
+    soft = min(flattest, _SOFT_SHARE * float(np.quantile(fine[usable], 0.9)))
+    if not (usable[:2].any() and usable[-2:].any()):  # Beside a background of another level, the level is enough.
+        return soft
+    is_noise = np.median(coarse[usable]) < 0.4 * np.median(fine[usable])
+    return flattest if is_noise else max(soft, _SOFTEST * flattest)
 
 
 def looks(blocks: Blocks, like: Flags) -> Floats:
@@ -113,9 +115,10 @@ def pattern(blocks: Blocks, inside: Flags) -> Floats:
     return highest
 
 
-def is_another_article(band_looks: Floats, band_pattern: Floats, material: Material) -> Flags:
+def strangeness(band_looks: Floats, material: Material) -> Floats:
+    """For each band: 0 if it looks as taught, and 1 or more if it is plainly of another article."""
     count = min(band_looks.shape[1], len(material.low))
     low, high = np.array((material.low[:count], material.high[:count]), np.float32)
     room = _LOOK_ROOM[:count] + (high - low) / 3
-    other: Flags = ((band_looks[:, :count] < low - room) | (band_looks[:, :count] > high + room)).any(1)
-    return other
+    apart: Floats = (np.maximum(low - band_looks[:, :count], band_looks[:, :count] - high) / room).max(1, initial=0)
+    return apart

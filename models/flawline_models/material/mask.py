@@ -39,6 +39,7 @@ class MaterialMask:
     """Blocks for the detector: the material without its selvedge. Final for all but the outermost band of context."""
     edges: Edges
     pattern: Floats
+    strangeness: Floats
     statuses: NDArray[np.uint8]
     """Final for the judged bands alone."""
     core: slice
@@ -55,10 +56,17 @@ class MaterialMask:
 
     def judged(self, cell_px: int, strip: Strip) -> Flags:
         """Which cells of the strip's score map are to be judged."""
-        inside = self.inside[self.core] & self.judged_bands[:, None]
+        # A detector's sums along lines would take the rounded end of a hide for a flaw.
+        inside = runs.around(self.inside, np.logical_and) if self.material.expectation.hides else self.inside
+        inside = inside[self.core] & self.judged_bands[:, None]
         centres = np.minimum(np.arange(0, strip.pixels.shape[1], cell_px) + cell_px // 2, strip.pixels.shape[1] - 1)
         cells: Flags = inside.take(centres // BLOCK_PX, 1).repeat(BAND_LINES // cell_px, 0)
         return cells[: -(-strip.lines // cell_px)]
+
+    def level_near(self, band: int) -> float:
+        """The material's level around a band, which a flaw across that whole band does not change."""
+        levels = sorted(each for each in self.edges.cloth_level[max(0, band - 3) : band + 4].tolist() if each > 0)
+        return levels[len(levels) // 2] if levels else self.material.expectation.level
 
     def spans(self, width_px: int) -> NDArray[np.int32]:
         """As in a Verdict."""
@@ -81,17 +89,18 @@ def find_mask(material: Material, strip: Strip, context_lines: int = CONTEXT_LIN
         present = runs.between_edges(like)
         inside = _inside_cloth(present, material)
     else:
-        present = _hides(like, tone, material, material.belt_level)
+        present = _hides(blocks.level, like, tone, material, material.belt_level)
         inside = runs.erode(runs.around(present, np.logical_and), 2 * material.selvedge_blocks + 1)
     edges = find_edges(blocks, like, present)
     np.minimum(edges.edges_px, strip.pixels.shape[1], out=edges.edges_px)
-    pattern = likeness.pattern(blocks, runs.erode(present, 2 * material.selvedge_blocks + 1))
+    pattern = likeness.pattern(blocks, like & runs.erode(present, 2 * material.selvedge_blocks + 1))
+    strangeness = likeness.strangeness(likeness.looks(blocks, like), material)
     # A sliver between two breaks is too short to tell one article from another.
-    other = likeness.is_another_article(likeness.looks(blocks, like), pattern, material)
-    other &= len(strip.pixels) >= 2 * BAND_LINES
-    statuses = _statuses(material, blocks, edges, other, context_lines // BAND_LINES - 2)
+    other = (strangeness >= 1) & (len(strip.pixels) >= 2 * BAND_LINES)
+    empty = ~np.asarray(present.any(1))
+    statuses = _statuses(material, blocks, edges, empty, other, context_lines // BAND_LINES - 2)
     core = slice(above, above + strip.bands)
-    return MaterialMask(material, blocks, like, tone, present, inside, edges, pattern, statuses, core)
+    return MaterialMask(material, blocks, like, tone, present, inside, edges, pattern, strangeness, statuses, core)
 
 
 def _inside_cloth(present: Flags, material: Material) -> Flags:
@@ -104,20 +113,25 @@ def _inside_cloth(present: Flags, material: Material) -> Flags:
     return runs.erode(cloth, 2 * material.selvedge_blocks + 1)
 
 
-def _hides(like: Flags, tone: NDArray[np.int8], material: Material, belt_level: float) -> Flags:
-    """Leather with all that is joined to it and is not belt."""
+def _hides(level: Floats, like: Flags, tone: NDArray[np.int8], material: Material, belt_level: float) -> Flags:
+    """Leather with all that is joined to it and is not belt; and whatever else is wide and lies on the belt."""
     leather = runs.solid(like)
     if material.darkest <= belt_level <= material.lightest:
         return runs.hull(leather) & ~runs.runs_of(~leather, _FAINT_BELT_BLOCKS)
-    belt = tone == (-1 if belt_level < material.darkest else 1)
-    hides = runs.runs_touching(~belt, leather)
+    belt = level < belt_level * LEVEL_ROOM if belt_level < material.darkest else level > belt_level / LEVEL_ROOM
+    belt &= tone != 0
+    wide = runs.runs_of(~belt, _FAINT_BELT_BLOCKS) & runs.solid(belt).any(1, keepdims=True)
+    hides = runs.runs_touching(~belt, leather | wide)
     return runs.hull(hides) & ~runs.runs_of(~hides, _BELT_BLOCKS)
 
 
-def _statuses(material: Material, blocks: Blocks, edges: Edges, other: Flags, spoils: int) -> NDArray[np.uint8]:
+def _statuses(
+    material: Material, blocks: Blocks, edges: Edges, empty: Flags, other: Flags, spoils: int
+) -> NDArray[np.uint8]:
     """What is over within three bands is a flaw. A fault of the camera also spoils `spoils` bands on each side."""
-    hides, empty = material.belt_level is not None, np.isnan(edges.cloth_level)
-    causes = camera_faults.level_changes(blocks.level, edges.edges_px, math.inf if hides else material.least_step)
+    hides = material.belt_level is not None
+    least_step = math.inf if hides else material.least_step
+    causes = camera_faults.level_changes(blocks.level, blocks.contrasts[0], edges.edges_px, least_step)
     blind = np.zeros(len(empty), np.uint8)
     if empty.any():
         blind[empty] = _why_empty(material, blocks.level[empty], blocks.contrasts[0, empty])
@@ -126,9 +140,13 @@ def _statuses(material: Material, blocks: Blocks, edges: Edges, other: Flags, sp
     lost = camera_faults.lost_packets(blocks.grey)
     blind[(blind == 0) & (causes == camera_faults.LIGHT) & ~runs.around(lost, np.logical_or)] = BandStatus.LIGHT_STEP
     blind[lost] = BandStatus.LOST_PACKETS
+    # Belt spoils nothing, and nor does a flaw in the cloth that leaves nothing like it.
+    is_flaw = empty & (causes == camera_faults.CLOTH)
+    for _ in range(spoils):
+        is_flaw = runs.around(is_flaw, np.logical_or)
     is_belt = hides & (blind == BandStatus.NO_MATERIAL)
-    spoiling = np.where(is_belt | ((causes == camera_faults.CLOTH) & (blind < BandStatus.LIGHT_STEP)), 0, blind)
-    strange = runs.lasting(other & ~empty)
+    spoiling = np.where(is_belt | (is_flaw & (blind < BandStatus.LIGHT_STEP)), 0, blind)
+    strange = runs.lasting(other & ~np.isnan(edges.cloth_level))
     for _ in range(spoils):
         spoiling = np.where(spoiling > 0, spoiling, runs.around(spoiling, np.maximum))
         strange = runs.around(strange, np.logical_or)

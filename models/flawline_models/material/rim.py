@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from flawline_models.core.arrays import Flags, Floats
+from flawline_models.material import runs
 from flawline_models.material.background import stands_out
 from flawline_models.material.blocks import BAND_BINS, BLOCK_BINS
 from flawline_models.material.mask import MaterialMask
@@ -52,7 +53,7 @@ def learn_rim(masks: Sequence[MaterialMask]) -> float:
     """The unevenness that the rims of all but one band in a hundred keep within."""
     peaks = []
     for mask in masks:
-        unevenness = _measure(mask)[2] * ~_in_bins(mask.inside)
+        unevenness = _measure(mask)[2] * ~_in_bins(runs.around(mask.inside, np.logical_and))
         peaks.append(unevenness.reshape(len(mask.inside), -1).max(1)[mask.core])
     return float(np.quantile(np.concatenate(peaks), 0.99))
 

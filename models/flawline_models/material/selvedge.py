@@ -20,14 +20,19 @@ _STEADY_PX = 24
 """An edge has a line where most of five bands agree on it this closely."""
 _NOISE_FACTOR = 7.0
 """A flaw is this many times the mean deviation at its distance from the edge, which is 5.6 standard deviations."""
-_LEAST_UNEVENNESS = 0.22
-_TAUGHT_ROOM = 1.3
-_SHIFT_BINS = 5
+_LEAST_UNEVENNESS = 0.35
+_TAUGHT_ROOM = 1.4
+_RUNNING_ROOM, _OPEN_ROOM = 1.8, 1.15
+"""A selvedge's look changes from roll to roll. So a running flaw must lie this many times outside the taught range, or
+that many times if it shows the background."""
+_BLACK_SHARE = 0.25
+_SHIFT_BINS = 9
 """The selvedge's stripes may lie anywhere within this many bins, from roll to roll."""
 _UNTAUGHT_FIRST_BIN = 8
 """With no taught look, a line of background counts from here on. Nearer to the edge it may be a leno selvedge."""
 _OPEN_SHARE = 0.55
 """Of the way from the cloth's level to the background's. A split of one bin's width that straddles two gives this."""
+_DARK_SHARE, _DARK_OPEN_SHARE = 0.35, 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,17 +56,23 @@ def selvedge_scores(mask: MaterialMask, unjudged_bins: NDArray[np.int32]) -> Flo
         return None
     found, material = _measure(mask), mask.material
     depth = found.means.shape[2]
+    background = np.where(mask.edges.sharp, mask.edges.margins / mask.edges.beside, np.float32(1))[mask.core, :, None]
+    # A selvedge is often darker than its cloth, so only a very dark background tells a split from it.
+    open_below = np.where(background < _DARK_SHARE, 1 + _DARK_OPEN_SHARE * (background - 1), _BLACK_SHARE)
+    open_above = np.where(background > 1, 1 + _OPEN_SHARE * (background - 1), np.inf)
     if look := material.selvedge:
         darkest, lightest, taught = (_to_depth(each, depth) for each in (look.darkest, look.lightest, look.unevenness))
-        limit = np.maximum(_TAUGHT_ROOM * taught, _LEAST_UNEVENNESS)
-        running = np.maximum(
-            (darkest - found.means) / (darkest * (1 - 1 / _TAUGHT_ROOM)),
-            (found.means - lightest) / (lightest * (_TAUGHT_ROOM - 1)),
-        )
+        # A pattern runs into the selvedge, where teaching may have shown little of it.
+        spread = material.spread if material.has_pattern else 1.0
+        darkest, lightest = np.minimum(darkest, 1 / spread), np.maximum(lightest, spread)
+        limit = np.maximum(_TAUGHT_ROOM * taught, max(_LEAST_UNEVENNESS, spread - 1))
+        low = np.maximum(darkest / _RUNNING_ROOM, np.minimum(open_below, darkest / _TAUGHT_ROOM))
+        high = np.minimum(lightest * _RUNNING_ROOM, np.maximum(open_above, lightest * _OPEN_ROOM))
+        running = np.maximum((darkest - found.means) / (darkest - low), (found.means - lightest) / (high - lightest))
     else:
         limit = np.float32(max(_LEAST_UNEVENNESS, material.spread - 1))
-        background = np.where(mask.edges.sharp, mask.edges.margins / mask.edges.beside, np.inf)[mask.core, :, None]
-        running = (found.means - 1) / (_OPEN_SHARE * (background - 1)) * (np.arange(depth) >= _UNTAUGHT_FIRST_BIN)
+        running = np.maximum((1 - found.means) / (1 - open_below), (found.means - 1) / (open_above - 1))
+        running *= np.arange(depth) >= _UNTAUGHT_FIRST_BIN
     local = found.unevenness / np.maximum(_NOISE_FACTOR * found.noise, limit)[:, :, None]
     scores = np.full((len(found.means) * BAND_BINS, mask.blocks.bins.shape[1]), np.nan, np.float32)
     first_bins = np.where(mask.edges.sharp[mask.core], _FIRST_BIN, _FIRST_VAGUE_BIN)
@@ -137,10 +148,10 @@ def _compare(
                 continue
             origin = origins[index, side] = int((width * BIN_PX - line if side else line) / BIN_PX + 0.5)
             count = own = 0
+            gain = np.float32(1 / np.nanmedian(beside[max(0, band - 3) : band + 4, side]))
             for other in range(max(0, band - 3), min(len(beside), band + 4)):
                 if np.isnan(beside[other, side]):
                     continue
-                gain = np.float32(1) / beside[other, side]
                 for row in range(BAND_BINS):
                     given = bins[other * BAND_BINS + row]
                     for at in range(depth + 1):

@@ -18,7 +18,7 @@ _NEAR_BANDS = 33
 _LEAST_PATTERN = 0.12
 """An article has a pattern if a quarter of its bands reach this."""
 _PLAIN_SHARE = 0.4
-_EDGE_ROOM = 1.5
+_PATTERN_ROOM = _EDGE_ROOM = 1.5
 
 
 def learn_variation(limits: Material, images: Sequence[Pixels]) -> Material:
@@ -52,13 +52,12 @@ def _swing(masks: Sequence[MaterialMask]) -> float:
 
 def _pattern(masks: Sequence[MaterialMask]) -> dict[str, object]:
     patterns = [mask.pattern[mask.present.any(1)] for mask in masks]
-    usual = float(np.quantile(np.concatenate(patterns), 0.75))
-    values: dict[str, object] = {"most_pattern": float(np.quantile(np.concatenate(patterns), 0.99))}
-    if usual >= _LEAST_PATTERN:
-        plain = np.concatenate([runs.list_runs((each < _PLAIN_SHARE * usual)[None]) for each in patterns])
-        longest = int((plain[:, 2] - plain[:, 1]).max(initial=0))
-        values |= {"plain_below": _PLAIN_SHARE * usual, "longest_plain_bands": longest}
-    return values
+    least, usual, most = np.quantile(np.concatenate(patterns), (0.02, 0.75, 0.99)).tolist()
+    if usual < _LEAST_PATTERN:
+        return {}
+    low, high = max(_PLAIN_SHARE * usual, least / _PATTERN_ROOM), most * _PATTERN_ROOM
+    unlike = np.concatenate([runs.list_runs(((each < low) | (each > high))[None]) for each in patterns])
+    return {"pattern_range": (low, high), "longest_unlike_bands": int(np.diff(unlike[:, 1:]).max(initial=0))}
 
 
 def _edges(masks: Sequence[MaterialMask], least_tolerance_px: float) -> dict[str, object]:

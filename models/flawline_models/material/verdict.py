@@ -1,7 +1,9 @@
 """From any detector's findings to a verdict on the whole material, edge to edge."""
 
+import math
 from collections.abc import Sequence
 
+import cv2
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +15,20 @@ from flawline_models.core.overview import BLOCK_PX, Overview
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.material import runs
 from flawline_models.material.appearance import describe
-from flawline_models.material.blocks import BIN_PX
+from flawline_models.material.background import BLACK
+from flawline_models.material.blocks import BAND_BINS, BIN_PX, BLOCK_BINS
 from flawline_models.material.description import LEVEL_ROOM
 from flawline_models.material.mask import MaterialMask
 from flawline_models.material.rim import rim_scores
 from flawline_models.material.selvedge import selvedge_scores
 
-_FLOOR = 0.7
+_FLOOR = 0.8
 """A place that scores this much extends a flaw that it touches."""
-_GLARING_SCORE, _GLARING_FACTOR = 1.5, 3.0
+_GLARING_SCORE, _GLARING_FACTOR = 2.5, 2.5
 """On another article a flaw needs this score, and this many times what most of its band reaches."""
 _PEAK_PX = 32
+_GLARING_LEVEL_FACTOR = 1.5
+"""Or its level lies this many times as far from the cloth's as the taught levels spread."""
 
 
 def complete_verdict(
@@ -35,14 +40,15 @@ def complete_verdict(
         border = rim_scores(mask)
     else:
         border = selvedge_scores(mask, _unjudged_bins(scores, cell_px, mask.blocks.bins.shape[1]))
-    findings = list(findings)
+    findings, bins = list(findings), (slice(-(-strip.lines // BIN_PX)), slice(-(-width_px // BIN_PX)))
     if border is not None:
-        border = border[: -(-strip.lines // BIN_PX), : -(-width_px // BIN_PX)]
+        border = border[bins]
         if _fill_in(scores, cell_px, border, np.float32(sensitivity)) >= _FLOOR:
             findings += findings_from_map(border, BIN_PX, strip, _FLOOR)
     if (other := mask.band_status == BandStatus.WRONG_ARTICLE).any():
         findings = [each for each in findings if not other[int(each.y - strip.first_line) // BAND_LINES]]
         findings += findings_from_map(_only_glaring(scores, cell_px, other), cell_px, strip, _FLOOR)
+        findings += findings_from_map(_far_from_level(mask, other)[bins], BIN_PX, strip)
     described = describe(findings, mask, strip.first_line)
     return Verdict(described, scores, cell_px, mask.band_status, mask.spans(width_px), _overview(mask, width_px))
 
@@ -50,10 +56,9 @@ def complete_verdict(
 def _overview(mask: MaterialMask, width_px: int) -> Overview:
     material, core, edges = mask.material, mask.core, mask.edges
     levels, tone = mask.blocks.level[core], mask.tone[core]
-    if material.belt_level is None:
-        dark, light = (tone < 0) & mask.present[core], (tone > 0) & mask.present[core]
-    else:
-        dark, light = (tone < 0) & (levels < material.belt_level / LEVEL_ROOM), np.zeros(tone.shape, np.bool_)
+    dark, light = (tone < 0) & mask.present[core], (tone > 0) & mask.present[core]
+    if material.belt_level is not None:
+        dark |= (tone < 0) & (levels < material.belt_level / LEVEL_ROOM)
     odd = [runs.list_runs(runs.solid(flags)) for flags in (dark, light) if flags.any()]
     return Overview(
         material.expectation,
@@ -64,8 +69,21 @@ def _overview(mask: MaterialMask, width_px: int) -> Overview:
         edges.sharp[core],
         edges.margins[core],
         mask.pattern[core],
+        mask.strangeness[core],
         np.concatenate(odd) if odd else np.zeros((0, 3), np.int32),
     )
+
+
+def _far_from_level(mask: MaterialMask, bands: NDArray[np.bool_]) -> Floats:
+    """For the bins of these bands: a flaw that fills its band is not unusual in it, but its level may still show."""
+    scores = np.zeros((len(bands) * BAND_BINS, mask.blocks.bins.shape[1]), np.float32)
+    limit = np.float32(math.log(_GLARING_LEVEL_FACTOR * mask.material.spread))
+    for index in np.flatnonzero(bands).tolist():
+        band = mask.core.start + index
+        squares = cv2.blur(mask.blocks.bins[band * BAND_BINS : (band + 1) * BAND_BINS], (2, 2))
+        apart = np.abs(np.log((squares + BLACK) / (mask.level_near(band) + BLACK)))
+        scores[index * BAND_BINS : (index + 1) * BAND_BINS] = apart / limit * mask.inside[band].repeat(BLOCK_BINS)
+    return scores
 
 
 def _only_glaring(scores: Floats, cell_px: int, bands: NDArray[np.bool_]) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from flawline_models.core.allocator import reuse_large_buffers
 from flawline_models.core.arrays import Flags
 from flawline_models.core.strips import BAND_LINES, Strip
-from flawline_models.detectors.texture.cells import BAND_CELLS
+from flawline_models.detectors.texture.cells import BAND_CELLS, CELL_PX
 from flawline_models.detectors.texture.planes import CONTEXT_LINES, BaselineLimits, Planes, make_planes
 from flawline_models.material.description import Material
 from flawline_models.material.mask import MaterialMask, find_mask
@@ -35,5 +35,7 @@ class Preprocessor:
         planes = make_planes(pixels, mask, self._limits, self._buffer)
         if planes.detail.size > self._buffer.size:
             self._buffer = planes.detail.reshape(-1)
-        seen = mask.judged_bands.repeat(BAND_CELLS)[:, None]
-        return PreparedStrip(mask, planes, planes.inside[mask.core.start * BAND_CELLS :][: len(seen)] & seen)
+        judged = planes.inside[mask.core.start * BAND_CELLS : mask.core.stop * BAND_CELLS].copy()
+        cells = mask.judged(CELL_PX, strip)
+        judged[: len(cells), : cells.shape[1]] &= cells
+        return PreparedStrip(mask, planes, judged)

@@ -30,6 +30,7 @@ class Band:
     sharp: list[int]
     margins: list[float]
     pattern: float
+    strangeness: float
     levels: Floats
 
     def level_between(self, left_px: float, right_px: float) -> float:

@@ -17,6 +17,7 @@ _YOUNG_LINES = 1536
 """A line that is younger than this may have begun within a bite."""
 _OTHER_BACKGROUND = math.log(1.5)
 _NARROW_SHARE = 0.85
+_DARK_SHARE = 0.35
 _INWARD = (1, -1)
 
 
@@ -83,7 +84,12 @@ class EdgeLines:
                 if depth_px > tolerance_px:
                     side.shadowed = not self._shows_background(side, band, index, left, right)
                     if side.shadowed:
-                        hidden.append(HiddenRun(left, right, index, side.inherited, *self._evidence(side, band, index)))
+                        may_be_edge = side.inherited and not self._expected.width_px
+                        hidden.append(
+                            HiddenRun(
+                                left, right, index, side.inherited, may_be_edge, *self._evidence(side, band, index)
+                            )
+                        )
                     else:
                         bites.append(area_finding(left, band.top, right, band.bottom, look=Look.HOLE))
                         side.line_px += inward * creep_px
@@ -149,8 +155,12 @@ class EdgeLines:
             width_px = band.edges_px[1] - band.edges_px[0]
             is_narrow = width_px < _NARROW_SHARE * (expected.width_px or 0)
             wider_margin = band.edges_px[0] > len(band.levels) * BLOCK_PX - band.edges_px[1]
-            is_black = margin < VISIBLE and is_narrow and wider_margin == (side == 0)
-            return is_black or not self._is_taught_background(margin, band)
+            is_black = margin < VISIBLE and wider_margin == (side == 0)
+            fades = band.sharp[1 - side] and not band.sharp[side]
+            may_hide = is_narrow or margin < _DARK_SHARE * band.level
+            return (is_narrow and (is_black or bool(fades))) or (
+                may_hide and not self._is_taught_background(margin, band)
+            )
         if change(band.level, margin) > _OTHER_BACKGROUND:
             return False
         return not expected.has_edges or change(margin, other) > _OTHER_BACKGROUND

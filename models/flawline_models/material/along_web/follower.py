@@ -43,7 +43,7 @@ class WebFollower:
     @property
     def pending_from(self) -> float:
         """No later finding is to join what lies before this line, or before the next band."""
-        return self._full_width.pending_from
+        return min(self._full_width.pending_from, self._other_article.pending_from)
 
     def follow(self, verdict: Verdict, first_line: int, start: int, end: int) -> FollowedBands:
         """The lines from `start` to `end` of a strip, counted from its `first_line`."""
@@ -55,12 +55,13 @@ class WebFollower:
             odd_runs[index].append(HiddenRun(first * BLOCK_PX, min(after * BLOCK_PX, self.width_px)))
         rows = slice(start // BAND_LINES, -(-end // BAND_LINES))
         columns = (overview.cloth_level, overview.edges_px, overview.sharp, overview.margins, overview.pattern)
-        values = zip(*(each[rows].tolist() for each in (verdict.band_status, *columns)), strict=True)
-        for index, (status, level, edges_px, sharp, margins, pattern) in enumerate(values, rows.start):
+        values = zip(
+            *(each[rows].tolist() for each in (verdict.band_status, *columns, overview.strangeness)), strict=True
+        )
+        for index, (status, level, edges_px, sharp, margins, pattern, strangeness) in enumerate(values, rows.start):
             top, bottom = first_line + index * BAND_LINES, first_line + min((index + 1) * BAND_LINES, end)
-            band = Band(
-                top, bottom, _STATUSES[status], level, edges_px, sharp, margins, pattern, overview.levels[index]
-            )
+            looks = (pattern, strangeness, overview.levels[index])
+            band = Band(top, bottom, _STATUSES[status], level, edges_px, sharp, margins, *looks)
             followed.marks += self._step(band, findings.get(index, []), odd_runs.get(index, []))
             followed.statuses.append(band.status)
             followed.extents_px.append(self._extent_px)
@@ -78,11 +79,14 @@ class WebFollower:
             self._first_line = band.top if self._first_line is None else self._first_line
             hidden: list[HiddenRun] = []
             if band.level > 0 and not hides:
-                self._other_article.step(band)
+                marks += self._other_article.step(band, *self._extent_px)
                 self._edges = self._edges or EdgeLines(self.expectation, self.width_px, band)
                 bites, hidden = self._edges.step(band)
                 marks += bites
                 self._extent_px = self._edges.lines_px
+                if dimmed := self._full_width.dimmed(band):
+                    hidden = [dimmed, *(run for run in hidden if run.right < dimmed.left or dimmed.right < run.left)]
+                    odd_runs = [run for run in odd_runs if run.right < dimmed.left or dimmed.right < run.left]
             if (hides or band.level > 0) and (hidden or odd_runs or self._shadows):
                 marks += self._judge_runs(band, hidden, odd_runs)
                 findings = [finding for finding in findings if not self._shadows.hides(finding)]

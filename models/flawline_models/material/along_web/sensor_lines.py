@@ -1,7 +1,7 @@
 """Running lines that belong to the camera: dead pixels, and dirt that keeps its column while the cloth wanders."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
 from flawline_models.core.stitching import LINE_GAP_LINES
@@ -61,7 +61,11 @@ class SensorLineWatch:
             if line.stuck_lines >= _STUCK_LINES or line.proven:
                 line.cause = line.cause or (BandStatus.DEAD_PIXELS if line.stuck_lines else BandStatus.DIRTY_LENS)
                 marks.append(BlindArea(line.left, top, line.right - line.left, band.bottom - top, line.cause))
-        return marks + [finding for finding in findings if not any(_is_part(finding, line) for line in self._lines)]
+        for finding in findings:
+            lines = [line for line in self._lines if _is_part(finding, line)]
+            if not any(line.cause for line in lines):
+                marks.append(replace(finding, suspect=True) if lines else finding)
+        return marks
 
     def _note(self, finding: Finding, band: Band, edges_px: tuple[float, float]) -> None:
         line = next((each for each in self._lines if abs(each.centre_px - finding.peak_x) <= _NEAR_PX), None)
@@ -101,8 +105,8 @@ def _stays_while_cloth_wanders(line: _SensorLine) -> bool:
 
 
 def _is_part(finding: Finding, line: _SensorLine) -> bool:
-    """Whether the finding is only what a detector makes of the camera's line."""
-    if not line.cause or finding.score > _STRONGER * line.score:
+    """Whether the finding is only what a detector makes of the line."""
+    if finding.score > _STRONGER * line.score:
         return False
     left, right = finding.x, finding.x + finding.width
     if finding.suspect:

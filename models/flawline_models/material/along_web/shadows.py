@@ -24,7 +24,7 @@ _DECIDING_LINES, _INHERITED_LINES = 1536, 256
 """How long a shadow must keep its columns; and one that was there from the first band."""
 _STILL_PX, _STILL_SHARE = 48, 0.1
 """Its sides may move by this much, or by this share of its width, since a shadow's border is soft."""
-_FRAYING_PX = 4
+_FRAYING_PX = 12
 """A sharp border that moves more than this is the cloth's own edge."""
 _BORDER_PX = 96
 """A detector is misled this far beyond a shadow, so that is not inspected either."""
@@ -40,6 +40,9 @@ class HiddenRun:
     side: int | None = None
     """0 or 1 if it lies at the cloth's left or right edge."""
     inherited: bool = False
+    """It was there from the first band."""
+    may_be_edge: bool = False
+    """No taught width says that there is cloth in it."""
     at_real_edge: bool = False
     covers_background: bool = False
 
@@ -82,14 +85,22 @@ class ShadowWatch:
             own_level = band.level_between(run.left, run.right)
             shadow = next((each for each in earlier if each.left < run.right and run.left < each.right), None)
             if shadow is None:
-                shadow = _Shadow(run, band.top, band.top, run.left, run.right, _cause(own_level, level))
+                shadow = _Shadow(
+                    run,
+                    band.top,
+                    band.top,
+                    run.left,
+                    run.right,
+                    BandStatus.DARK if run.covers_background and own_level < level else _cause(own_level, level),
+                )
             else:
                 earlier.remove(shadow)
             if _has_moved(shadow, run, band):
-                if run.inherited and run.side is not None:
+                if run.may_be_edge and run.side is not None:
                     self.real_edges.append(run.side)
                     continue
-                shadow.blame = _Blame.CLOTH if shadow.blame is _Blame.UNDECIDED else shadow.blame
+                if shadow.blame is _Blame.UNDECIDED and not (run.inherited and run.side is not None):
+                    shadow.blame = _Blame.CLOTH
             shadow.left, shadow.right, shadow.bottom = run.left, run.right, band.bottom
             shadow.proven |= run.covers_background
             self._shadows.append(shadow)
@@ -154,7 +165,7 @@ def _cause(own_level: float, level: float) -> BandStatus:
 def _has_moved(shadow: _Shadow, run: HiddenRun, band: Band) -> bool:
     first = shadow.run
     room_px = max(_STILL_PX, _STILL_SHARE * (first.right - first.left))
-    if run.inherited and run.side is not None and band.sharp[run.side]:
+    if run.may_be_edge and run.side is not None and band.sharp[run.side]:
         room_px = _FRAYING_PX
     moves = [abs(run.left - first.left), abs(run.right - first.right)]
     return (max(moves) if run.side is None else moves[1 - run.side]) > room_px
