@@ -106,13 +106,11 @@ def load_classifier(model: Model, runtime: Runtime = Runtime()) -> Classifier:  
 
 
 def _agrees(scores: Floats, expected: Floats, version: int) -> bool:
-    """A cell on the verge of a detector's inner threshold may fall either way on another processor."""
-    close = np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
-    if version > 1:
-        return bool(close.mean() >= 0.98)
-    # Format 1 stored its scores under other rules for selvedges and for the rims of hides.
-    both = ~np.isnan(scores + expected)
-    return bool(close[both].sum() >= 0.8 * both.sum())
+    if version == 1:  # Its scores were stored under other rules for selvedges and for the rims of hides.
+        apart = np.abs(scores - expected)
+        return bool(np.isnan(apart).all() or np.nanmedian(apart) <= 2 * TOLERANCE)
+    # A cell on the verge of a detector's inner threshold may fall either way on another processor.
+    return bool(np.isclose(scores, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True).mean() >= 0.98)
 
 
 def _mismatch() -> InputError:

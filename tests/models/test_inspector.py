@@ -7,6 +7,7 @@ from flawline_models.core.classifier import Classification
 from flawline_models.core.detector import BandStatus, Verdict
 from flawline_models.core.findings import findings_from_map
 from flawline_models.inspector import Inspector
+from tests.models.overviews import plain_overview
 
 
 class Between:
@@ -19,7 +20,8 @@ class Between:
         scores = 2 * ((strip.core >= self._low) & (strip.core <= self._high)).astype(np.float32)
         dark = [not strip.core[top : top + 32].any() for top in range(0, strip.lines, 32)]
         band_status = np.where(dark, BandStatus.DARK, BandStatus.OK).astype(np.uint8)
-        return Verdict(findings_from_map(scores, 1, strip), scores, 1, band_status, np.zeros((0, 3), np.int32))
+        spans, overview = np.zeros((0, 3), np.int32), plain_overview(strip.bands, strip.pixels.shape[1])
+        return Verdict(findings_from_map(scores, 1, strip), scores, 1, band_status, spans, overview)
 
 
 class Says:
@@ -55,20 +57,20 @@ def test_findings_of_several_detectors_merge():
 
 
 @pytest.mark.parametrize(
-    ("verdict", "good_removes", "labels"),
+    ("label", "good_removes", "labels"),
     [("oil", False, ["oil"]), ("good", False, ["spot"]), ("unknown", True, ["spot"]), ("good", True, [])],
 )
-def test_a_classifier_names_a_defect_and_removes_it_only_if_told_to(verdict, good_removes, labels):
-    result = Inspector([Between()], Says(verdict), good_removes=good_removes).inspect(cloth(), 64)
+def test_a_classifier_names_a_defect_and_removes_it_only_if_told_to(label, good_removes, labels):
+    result = Inspector([Between()], Says(label), good_removes=good_removes).inspect(cloth(), 64)
     assert [box.label for box in result.defects] == labels
 
 
 def test_lines_that_were_not_judged_lower_the_share_and_at_last_the_status():
     pixels = cloth()
-    pixels[256:] = 0
+    pixels[288:] = 0
     result = Inspector([Between()]).inspect(pixels)
-    assert (result.status, result.inspected_share) == ("ok", 256 / 300)
-    pixels[96:] = 0
+    assert (result.status, result.inspected_share) == ("ok", pytest.approx(288 / 300))
+    pixels[256:] = 0
     assert Inspector([Between()]).inspect(pixels).status == "dark"
 
 

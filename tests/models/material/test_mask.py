@@ -35,7 +35,7 @@ def band_statuses(taught, pixels):
 @pytest.mark.parametrize("edges_mm", [(20, 180), (45, 195)])
 def test_edges_are_followed_wherever_they_wander(edges_mm):
     cloth = web(edges_mm=edges_mm, seed=3)
-    spans = find_mask(material(**CLOTH), Strip.whole(cloth.lines(0, 6400))).spans
+    spans = find_mask(material(**CLOTH), Strip.whole(cloth.lines(0, 6400))).spans(1024)
     true = layout.edges(cloth.settings, (np.arange(200) + 0.5) * BAND_LINES * 0.2) / 0.2
     assert spans[:, 0].tolist() == list(range(200))
     assert np.abs(spans[:, 1:] - true).max() <= 32
