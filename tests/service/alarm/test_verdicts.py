@@ -1,4 +1,4 @@
-from flawline.alarm.verdicts import web_findings
+from flawline.alarm.verdicts import VerdictReader
 from flawline.ipc.messages import Outcome
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_models.core.detector import Finding
@@ -9,8 +9,8 @@ CAMERA = SimulatedSettings(mm_per_px=1, mm_per_line=1)
 
 def read(final_lines, places):
     result = strip_result(160, [Finding(0, y, 4, 4, score, 0, y) for y, score in places])
-    kinds = web_findings(Outcome("main", "", 0, final_lines), result, CAMERA, 0.0)
-    return [[(found.y, found.score) for found in kind] for kind in kinds]
+    verdict = VerdictReader(CAMERA).read(Outcome("main", "", 0, final_lines), result, 0.0, hides=False)
+    return [[(found.y, found.score) for found in kind] for kind in (verdict.final, verdict.provisional)]
 
 
 def test_a_weak_finding_in_the_newest_lines_waits_for_its_context_but_not_at_a_break():

@@ -32,9 +32,8 @@ def take_in(frames):
         strip = unpack_strip(message, payload)
         assert strip.above + strip.lines <= len(strip.pixels)
     elif isinstance(message, Outcome) and isinstance(message.result, StripResult):
-        reasons = verdicts.band_reasons(verdicts.checked_verdict(message, message.result), hides=False)
+        reasons = verdicts.VerdictReader(SimulatedSettings()).read(message, message.result, 0.0, hides=False).reasons
         assert sum(lines for lines, _ in verdicts.line_runs(reasons, message.lines)) == message.lines
-        verdicts.web_findings(message, message.result, SimulatedSettings(), 0.0)
     return message
 
 
