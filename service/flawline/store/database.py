@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from flawline.errors import LineError, already_running
-from flawline.store.schema import MIGRATIONS
+from flawline.store.schema import MIGRATIONS, STAND_INS
 
 FILE_NAME = "flawline.sqlite"
 
@@ -26,7 +26,10 @@ def claim_data_dir(folder: Path) -> int:
 
 
 def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection:
-    """A connection to the database at the present version. Rows can be read by column name."""
+    """A connection that shows the database at the present version. Rows can be read by column name.
+
+    Only the line, which passes `create`, migrates the file. So a report leaves an old or read-only database as it is.
+    """
     path = data_dir / FILE_NAME
     absent = LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
     if not create and not path.exists():
@@ -34,10 +37,15 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
     try:
         database = sqlite3.connect(path, timeout=5, check_same_thread=False)
         database.row_factory = sqlite3.Row
-        if not create and not database.execute("PRAGMA user_version").fetchone()[0]:
+        if create:
+            migrate(database, path, MIGRATIONS)
+        elif version := _version(database, path, len(MIGRATIONS)):
+            for number in range(version + 1, len(MIGRATIONS) + 1):
+                database.execute(STAND_INS[number])
+        else:
             database.close()
             raise absent
-        migrate(database, path, MIGRATIONS)
+        database.execute("PRAGMA journal_size_limit = 16777216")
     except sqlite3.Error as error:
         raise LineError(
             f"{path}: cannot open the roll database: {error}. "
@@ -48,14 +56,18 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
 
 def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
     """Each migration happens whole or not at all."""
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > len(migrations):
-        raise LineError(f"{path}: this database has version {version}, from a later Flawline. Upgrade Flawline.")
+    version = _version(database, path, len(migrations))
     if version == 0:
         database.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
     for number, script in enumerate(migrations[version:], version + 1):
         database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
-    database.execute("PRAGMA journal_size_limit = 16777216")
+
+
+def _version(database: sqlite3.Connection, path: Path, newest: int) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > newest:
+        raise LineError(f"{path}: this database has version {version}, from a later Flawline. Upgrade Flawline.")
+    return version
 
 
 def back_up(data_dir: Path, target: Path) -> None:

@@ -11,6 +11,8 @@ import msgspec
 
 from flawline.store.records import Record, State
 
+VERSION = 2
+"""Version 1 only lacks some records and keys, so it is read alike."""
 FILE_BYTES = 4 << 20
 MAX_FILES = 64
 
@@ -46,7 +48,7 @@ class Journal:
             self._folder.mkdir(exist_ok=True)
             if len(self._files()) >= MAX_FILES:
                 raise OSError(errno.ENOSPC, "the journal is full")
-            file = self._folder / f"v1-{entry.sequence}.jsonl"
+            file = self._folder / f"v{VERSION}-{entry.sequence}.jsonl"
             self._descriptor, self._written = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644), 0
         # The line break comes first, so that it also ends a line that was cut short.
         line = b"\n" + msgspec.json.encode(entry)
@@ -72,4 +74,4 @@ class Journal:
             self._descriptor = None
 
     def _files(self) -> list[tuple[int, Path]]:
-        return sorted((int(file.stem[3:]), file) for file in self._folder.glob("v1-*.jsonl"))
+        return sorted((int(file.stem[3:]), file) for file in self._folder.glob(f"v[1-{VERSION}]-*.jsonl"))

@@ -60,6 +60,20 @@ class Stretch(Struct, tag="stretches", frozen=True):
     """Nobody counted lines here, so any length of web may have passed."""
 
 
+class StoredBlindArea(Struct, tag="blind_areas", frozen=True):
+    """A part of the width that one camera could not see. It may overlap others, and stretches of any reason."""
+
+    id: int
+    roll_id: int
+    camera: str
+    across_mm: float
+    along_mm: float
+    width_mm: float
+    length_mm: float
+    reason: str
+    """A value of flawline.reasons.Reason."""
+
+
 class Event(Struct, tag="events", frozen=True):
     id: int
     at: float
@@ -81,7 +95,7 @@ class Hide(Struct, tag="hides", frozen=True):
     """Its outline, as flawline.quality.hides packs it."""
 
 
-Record = Roll | Defect | Stretch | Event | Hide
+Record = Roll | Defect | Stretch | StoredBlindArea | Event | Hide
 
 
 class Cursor(Struct):
@@ -99,6 +113,32 @@ class Cursor(Struct):
     stretch: Stretch | None = None
 
 
+class OpenBlindArea(Struct):
+    """A stored blind area that may still grow, on the endless web."""
+
+    id: int
+    roll_id: int
+    camera: str
+    reason: str
+    left_mm: float
+    top_mm: float
+    right_mm: float
+    bottom_mm: float
+    narrowest_mm: float
+    """The least width of any of its bands."""
+
+
+class AreaCounts(Struct):
+    """The area that has passed one camera. Each dictionary is by reason."""
+
+    width_mm: float = 0.0
+    area_mm2: dict[str, float] = {}
+    waiting_mm: dict[str, float] = {}
+    """Lengths that are not yet counted as area."""
+    owed_mm2: dict[str, float] = {}
+    """Blind area that is yet to be taken out of the inspected area."""
+
+
 class Totals(Struct):
     """The counts of one `flawline run`, which outlive a restart of its alarm process."""
 
@@ -111,6 +151,8 @@ class Totals(Struct):
     stops: int = 0
     first_line_s: float | None = None
     last_verdict_s: float = 0.0
+    areas: dict[str, AreaCounts] = {}
+    """By camera."""
 
 
 class State(Struct):
@@ -121,6 +163,7 @@ class State(Struct):
     """The present roll, last, and any before it that a camera or an open defect has not yet left."""
     edges: dict[str, tuple[float, float, int]] = {}
     """For the present roll's width: each camera's sums of left and right edges, and their count."""
+    blind_areas: list[OpenBlindArea] = []
     roll_defects: int = 0
     last_ids: dict[str, int] = {}
     boxes_taken: int = 0

@@ -1,5 +1,10 @@
 """The database's tables. To change a released one, append a migration: the version is their count."""
 
+_BLIND_AREAS = """blind_areas (
+    id INTEGER PRIMARY KEY, roll_id INTEGER NOT NULL, camera TEXT NOT NULL, across_mm REAL NOT NULL,
+    along_mm REAL NOT NULL, width_mm REAL NOT NULL, length_mm REAL NOT NULL, reason TEXT NOT NULL
+)"""
+
 MIGRATIONS = (
     """
     CREATE TABLE rolls (
@@ -46,7 +51,11 @@ MIGRATIONS = (
     CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), sequence INTEGER NOT NULL, json TEXT NOT NULL);
     """,
+    f"CREATE TABLE {_BLIND_AREAS}; CREATE INDEX blind_areas_by_roll ON blind_areas (roll_id, along_mm)",
 )
 
-ROLL_TABLES = ("defects", "stretches", "events", "hides", "reviews")
+STAND_INS = {2: f"CREATE TEMP TABLE {_BLIND_AREAS}"}
+"""For each later version, what lets one connection read a database that lacks it, without changing the file."""
+
+ROLL_TABLES = ("defects", "stretches", "blind_areas", "events", "hides", "reviews")
 """The tables whose rows go when their roll goes."""

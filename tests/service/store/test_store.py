@@ -9,7 +9,7 @@ from flawline.config.tables import StorageSettings
 from flawline.errors import LineError
 from flawline.store.database import FILE_NAME, back_up, migrate, open_database
 from flawline.store.journal import Journal, JournalEntry
-from flawline.store.records import Defect, Hide, Roll, State
+from flawline.store.records import Defect, Hide, Roll, State, StoredBlindArea
 from flawline.store.retention import make_room
 from flawline.store.schema import MIGRATIONS
 from flawline.store.writer import Store
@@ -119,3 +119,14 @@ def test_a_backup_opens_as_a_database_and_overwrites_nothing(tmp_path):
     assert count(tmp_path / "copy", "defects") == 1
     with pytest.raises(LineError, match="exists"):
         back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
+
+
+def test_blind_areas_are_stored_and_backed_up_and_go_with_their_roll(tmp_path):
+    with closing(Store(tmp_path, ROOMY)) as store:
+        areas = [StoredBlindArea(roll, roll, "main", 1.0, 2.0, 3.0, 4.0, "dark") for roll in (1, 2)]
+        store.commit(State(), [Roll(1, "", "", 0.0, 0.0, ended_at=1.0), Roll(2, "", "", 0.0, 0.0), *areas], {})
+    (tmp_path / "copy").mkdir()
+    back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
+    with closing(open_database(tmp_path)) as database:
+        make_room(database, tmp_path, StorageSettings(max_gb=1e-6, min_free_gb=0))
+    assert (count(tmp_path / "copy", "blind_areas"), count(tmp_path, "blind_areas")) == (2, 1)
