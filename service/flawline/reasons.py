@@ -24,3 +24,5 @@ class Reason(StrEnum):
 
 
 NOT_INSPECTED = tuple(reason for reason in Reason if reason is not Reason.INSPECTED)
+NARROW = (Reason.DIRTY_LENS, Reason.DEAD_PIXELS)
+"""These hide only a narrow column of the web. A blind area with any other reason is wide."""

@@ -18,7 +18,7 @@ from flawline.quality.points import DEFECT
 from flawline.quality.rolls import read_roll, reading
 from flawline.reasons import Reason
 from flawline.store.database import open_database
-from flawline.store.records import Defect, Hide, Roll, Stretch
+from flawline.store.records import Defect, Hide, Roll, StoredBlindArea, Stretch
 from flawline_drivers.listener import open_listener
 from flawline_models.core.shapes import SHAPES
 from flawline_models.images import encode_image
@@ -30,6 +30,10 @@ STARTED_AT = 1_800_000_000.0
 
 def defect(along_mm, across_mm=500.0, length_mm=5.0, width_mm=5.0, label="spot"):
     return across_mm, along_mm, width_mm, length_mm, 2.0, label
+
+
+def blind_area(along_mm, length_mm, across_mm=0.0, width_mm=750.0, reason="dark"):
+    return across_mm, along_mm, width_mm, length_mm, reason
 
 
 def as_array(defects):
@@ -114,6 +118,9 @@ class Mill:
     def add_hides(self, roll, outlines):
         sizes = ((o.across_mm, o.top_mm, o.width_mm, o.length_mm, o.area_mm2, o.runs) for o in outlines)
         self.store([Hide(next(self._ids), roll, *size) for size in sizes])
+
+    def add_blind_areas(self, roll, *areas):
+        self.store([StoredBlindArea(next(self._ids), roll, "main", *area) for area in areas])
 
     def assess(self, roll):
         with reading(self.data_dir) as database:

@@ -37,7 +37,7 @@ class Grading(Settings):
     hole_labels: tuple[str, ...] = ("hole",)
     """The classes that score as holes."""
     max_uninspected_percent: Annotated[float, Field(ge=0, le=20)] = 1.0
-    """A roll with more of its length not inspected is not graded."""
+    """A roll with more of its area not inspected is not graded."""
     min_piece: PositiveFloat = 20.0
     """The shortest piece that the cut plan may keep, in metres or yards."""
     hide_margin_mm: Annotated[float, Field(ge=0, le=500)] = 20.0

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from flawline.config import LineConfig
 from flawline.config.grading import Grading
+from flawline.quality.blind_areas import find_partial_gaps
 from flawline.quality.coverage import find_gaps
-from flawline.quality.cutting import CutPiece, plan_cuts
+from flawline.quality.cutting import CutPiece, barred_lengths, plan_cuts
 from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
 from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
 from flawline.quality.repeats import Repeat, find_repeats
@@ -32,7 +33,11 @@ class Assessment:
         article = config.catalogue.get(roll.article)
         self.of_hides = bool(stored.hides) or (article is not None and article.hides)
         self.gaps = find_gaps(stored.stretches, roll.length_mm, roll.cameras)
-        self.inspected_mm = max(0.0, roll.length_mm - sum(gap.length_mm for gap in self.gaps))
+        self.blind_areas = stored.blind_areas
+        self.partial_gaps = find_partial_gaps(self.blind_areas, self.gaps, roll.length_mm, roll.width_mm)
+        lost_mm = sum(gap.length_mm for gap in self.gaps) + sum(gap.lost_mm for gap in self.partial_gaps)
+        self.inspected_mm = roll.length_mm - lost_mm if roll.length_mm - lost_mm > 1e-6 else 0.0
+        """The inspected area, as a length of the full width."""
 
     @cached_property
     def points(self) -> int:
@@ -44,15 +49,17 @@ class Assessment:
 
     @property
     def points_per_100(self) -> float | None:
-        """Over the inspected length alone: what was not seen earns no allowance."""
+        """Over the inspected area alone: what was not seen earns no allowance."""
         if self.of_hides or not (self.inspected_mm and self.roll.width_mm):
             return None
         return points_per_100(self.points, self.inspected_mm, self.roll.width_mm, self.unit)
 
     @cached_property
     def not_graded_reason(self) -> str:
-        """Why the roll cannot be graded."""
+        """Why the roll cannot be graded. One that would fail even if all that was not seen were good has no reason."""
         unseen_percent, limit = 100 - self.inspected_percent, self.grading.max_uninspected_percent
+        if not self.of_hides and self.roll.length_mm and self.roll.width_mm and self._is_over(self.roll.length_mm):
+            return ""
         if self.stored.records_lost:
             return _RECORDS_LOST
         if self.of_hides:
@@ -62,7 +69,7 @@ class Assessment:
         if not self.roll.length_mm:
             return "it has no length"
         if unseen_percent > limit + 1e-9:
-            return f"{unseen_percent:.3g} % of its length was not inspected, and the limit is {limit:g} %"
+            return f"{unseen_percent:.3g} % of its area was not inspected, and the limit is {limit:g} %"
         return "" if self.roll.width_mm else "its width was not measured"
 
     @property
@@ -71,8 +78,11 @@ class Assessment:
             return NOT_GRADED
         if self.of_hides:
             return BY_HIDE
-        allowed = allowance_per_mm(self.roll.width_mm, self.grading) * exact(self.inspected_mm)
-        return PASS if self.points <= allowed else FAIL
+        return FAIL if self._is_over(self.inspected_mm) else PASS
+
+    def _is_over(self, length_mm: float) -> bool:
+        """Whether the points exceed the allowance for this length of the full width."""
+        return self.points > allowance_per_mm(self.roll.width_mm, self.grading) * exact(length_mm)
 
     @property
     def verdict(self) -> str:
@@ -101,13 +111,12 @@ class Assessment:
         """None for a roll that needs no cuts, or whose records cannot bear a plan."""
         if self.grade == PASS or self.points_per_100 is None or self.stored.records_lost:
             return None
-        return plan_cuts(self.defects, self.gaps, self.roll.length_mm, self.roll.width_mm, self.grading)
+        barred = barred_lengths(self.gaps, self.blind_areas, self.partial_gaps, self.grading)
+        return plan_cuts(self.defects, barred, self.partial_gaps, self.roll.length_mm, self.roll.width_mm, self.grading)
 
     @cached_property
     def hides(self) -> list[GradedHide]:
-        return grade_hides(
-            self.stored.hides, self.defects, self.gaps, self.roll.length_mm, self.grading, self.not_graded_reason
-        )
+        return grade_hides(self.stored, self.gaps, self.grading, self.not_graded_reason)
 
     def on_hide(self, graded: GradedHide) -> Defects:
         return self.defects[[self._places[number] for number in graded.defects]]

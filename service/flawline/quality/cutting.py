@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 import numpy as np
 
 from flawline.config.grading import Grading
+from flawline.quality.blind_areas import PartialGap, lost_before_mm
 from flawline.quality.coverage import Gap
 from flawline.quality.points import (
     UNITS,
@@ -17,6 +18,8 @@ from flawline.quality.points import (
     touched,
     unit_points,
 )
+from flawline.reasons import NARROW
+from flawline.store.records import StoredBlindArea
 
 
 @dataclass(frozen=True)
@@ -38,25 +41,46 @@ class _CutPoint:
     """The points before it less their allowance, scaled to a whole number. A piece is good if this does not rise."""
 
 
+def barred_lengths(
+    gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea], partial_gaps: Sequence[PartialGap], grading: Grading
+) -> list[tuple[float, float]]:
+    """Where no piece may lie. Narrow columns are let through while they hide no more of the width than a roll may."""
+    most_share = grading.max_uninspected_percent / 100 + 1e-9
+    return [
+        *((gap.along_mm, gap.end_mm) for gap in gaps),
+        *((area.along_mm, area.along_mm + area.length_mm) for area in blind_areas if area.reason not in NARROW),
+        *((gap.along_mm, gap.end_mm) for gap in partial_gaps if gap.share > most_share),
+    ]
+
+
 def plan_cuts(
-    defects: Defects, gaps: Sequence[Gap], length_mm: float, width_mm: float, grading: Grading
+    defects: Defects,
+    barred_mm: Sequence[tuple[float, float]],
+    partial_gaps: Sequence[PartialGap],
+    length_mm: float,
+    width_mm: float,
+    grading: Grading,
 ) -> list[CutPiece]:
     """The pieces to keep: the most length, in the fewest pieces.
 
-    Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a gap.
+    Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a barred
+    length, and only its inspected area earns an allowance.
     """
     unit, allowance = UNITS[grading.units], allowance_per_mm(width_mm, grading) / 1000
     points = unit_points(defects, length_mm, grading)
     totals, count = [0, *accumulate(points.tolist())], len(points)
     places_um = [round(min(number * unit.mm, length_mm) * 1000) for number in range(count + 1)]
+    lost_mm = lost_before_mm(partial_gaps, [at_um / 1000 for at_um in places_um])
+    seen_um = [at_um - round(lost * 1000) for at_um, lost in zip(places_um, lost_mm, strict=True)]
     cut_points = [
-        _CutPoint(number, at_um, total * allowance.denominator - at_um * allowance.numerator)
-        for number, (at_um, total) in enumerate(zip(places_um, totals, strict=True))
+        _CutPoint(number, places_um[number], total * allowance.denominator - seen_um[number] * allowance.numerator)
+        for number, total in enumerate(totals)
     ]
     short = defects[~is_running(defects, unit)]
     next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1
     crossed = set(next_marks[next_marks * unit.mm + 1e-6 < short["along_mm"] + short["length_mm"]].tolist()) - {count}
-    unseen = touched(np.array([gap.along_mm for gap in gaps]), np.array([gap.end_mm for gap in gaps]), unit.mm, count)
+    starts_mm, ends_mm = np.array(barred_mm, float).reshape(-1, 2).T
+    unseen = touched(starts_mm, ends_mm, unit.mm, count)
 
     pieces = []
     for is_unseen, group in groupby(range(count), key=unseen.tolist().__getitem__):
@@ -66,7 +90,8 @@ def plan_cuts(
         usable = [cut for cut in cut_points[numbers[0] : numbers[-1] + 2] if cut.number not in crossed]
         for start, end in _best_pieces(usable, max(1, round(grading.min_piece * unit.mm * 1000))):
             piece_mm, held = (end.at_um - start.at_um) / 1000, totals[end.number] - totals[start.number]
-            pieces.append(CutPiece(start.at_um / 1000, piece_mm, held, points_per_100(held, piece_mm, width_mm, unit)))
+            seen_mm = (seen_um[end.number] - seen_um[start.number]) / 1000
+            pieces.append(CutPiece(start.at_um / 1000, piece_mm, held, points_per_100(held, seen_mm, width_mm, unit)))
     return pieces
 
 

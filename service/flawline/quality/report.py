@@ -12,11 +12,13 @@ import msgspec
 import numpy as np
 
 from flawline.quality.assessment import Assessment
+from flawline.quality.blind_areas import remedy_for
 from flawline.quality.points import Defects, defect_points, is_running
 from flawline.quality.reviews import read_reviews
 from flawline.quality.roll_map import draw_map
 from flawline.quality.rolls import read_events, read_picture
 from flawline.quality.templating import local_time, templates
+from flawline.remedies import WHOLE_WIDTH
 
 JSON_VERSION = 1
 MAX_ROWS = 1000
@@ -26,6 +28,7 @@ MAX_PICTURES = 96
 _DEFECT_COLUMNS = ("id", "along_mm", "across_mm", "length_mm", "width_mm", "score", "label")
 _DEFECT_DETAILS = ("found_label", "verdict", "camera", "article", "model")
 _DEFECT_KEYS = (*_DEFECT_COLUMNS, *_DEFECT_DETAILS, "points", "running", "hide")
+_BLIND_AREA_KEYS = ("along_mm", "across_mm", "length_mm", "width_mm", "camera", "reason")
 _HIDE_KEYS = ("id", "along_mm", "across_mm", "length_mm", "width_mm", "area_m2", "defects", "usable_percent", "grade")
 
 
@@ -88,6 +91,11 @@ def as_json(database: sqlite3.Connection, roll: Assessment) -> bytes:
             "grading": roll.grading.model_dump(),
             "classes": roll.classes,
             "gaps": roll.gaps,
+            "gap_remedies": {why: WHOLE_WIDTH[why] for gap in roll.gaps for why in gap.reasons if why in WHOLE_WIDTH},
+            "blind_areas": [
+                {key: getattr(area, key) for key in _BLIND_AREA_KEYS} | {"remedy": remedy_for(area)}
+                for area in roll.blind_areas
+            ],
             "repeats": roll.repeats,
             "cut_plan": roll.cut_plan,
             "hides": [dict(zip((*_HIDE_KEYS, "reason"), row, strict=True)) for row in _hide_rows(roll)],

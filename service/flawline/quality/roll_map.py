@@ -1,6 +1,7 @@
 """A stretch of a roll as shapes to draw: along it from left to right, and across it downwards, all in percent."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from flawline.quality.assessment import Assessment
 from flawline.quality.hide_grading import GradedHide
 from flawline.quality.points import Defects, touched
+from flawline.store.records import Hide, StoredBlindArea
 
 MAX_MARKS = 1000
 """More defects than this are shown by their density, and only the largest one by one."""
@@ -74,6 +76,8 @@ class RollMap:
     gaps: list[tuple[float, float]]
     """Where each starts, and its width."""
     unknown_gaps: list[float]
+    blind_areas: list[tuple[float, float, float, float]]
+    """The corner, width and height of each."""
     hides: list[GradedHide]
     outlines: str
     along_ticks: list[tuple[float, str]]
@@ -92,8 +96,9 @@ def draw_map(roll: Assessment, from_mm: float = 0.0, to_mm: float = math.inf) ->
     to_mm = min(to_mm, end_mm)
     from_mm = max(0.0, min(from_mm, to_mm - 1))
     rights_mm = (defects["across_mm"] + defects["width_mm"]).max(initial=roll.roll.width_mm or 100)
-    right_mm = max([float(rights_mm), *(hide.across_mm + hide.width_mm for hide in hides)])
-    left_mm = min([float(defects["across_mm"].min(initial=0.0)), *(hide.across_mm for hide in hides)])
+    boxes: list[Hide | StoredBlindArea] = [*hides, *roll.blind_areas]
+    right_mm = max([float(rights_mm), *(box.across_mm + box.width_mm for box in boxes)])
+    left_mm = min([float(defects["across_mm"].min(initial=0.0)), *(box.across_mm for box in boxes)])
     window = MapWindow(from_mm, max(float(to_mm), from_mm + 1), left_mm, math.ceil(right_mm / 20) * 20)
 
     shown = defects if (from_mm, to_mm) == (0, end_mm) else between(defects, from_mm, to_mm)
@@ -111,6 +116,7 @@ def draw_map(roll: Assessment, from_mm: float = 0.0, to_mm: float = math.inf) ->
             np.array([window.x(gap.along_mm) for gap in gaps]), np.array([window.x(gap.end_mm) for gap in gaps])
         ),
         unknown_gaps=sorted({round(window.x(gap.along_mm), 1) for gap in gaps if gap.unknown_length}),
+        blind_areas=_blind_boxes(window, roll.blind_areas),
         hides=in_view,
         outlines=window.path(polygon for graded in outlined for polygon in graded.outline_mm),
         along_ticks=[
@@ -135,6 +141,17 @@ def _shades(window: MapWindow, defects: Defects) -> list[str]:
         )
         for level in range(1, _SHADES + 1)
     ]
+
+
+def _blind_boxes(window: MapWindow, areas: Iterable[StoredBlindArea]) -> list[tuple[float, float, float, float]]:
+    """Widened to whole percents across the web, so that the narrowest column shows."""
+    lanes = defaultdict[tuple[int, int], list[tuple[float, float]]](list)
+    for area in areas:
+        if (end_mm := area.along_mm + area.length_mm) > window.from_mm and area.along_mm < window.to_mm:
+            top = min(99, math.floor(window.y(area.across_mm)))
+            height = max(1, math.ceil(window.y(area.across_mm + area.width_mm)) - top)
+            lanes[top, height].append((window.x(area.along_mm), window.x(end_mm)))
+    return [(x, top, width, height) for (top, height), ends in lanes.items() for x, width in _bands(*np.array(ends).T)]
 
 
 def _bands(starts: NDArray[np.float64], ends: NDArray[np.float64]) -> list[tuple[float, float]]:

@@ -15,9 +15,9 @@ import numpy as np
 from flawline.errors import LineError
 from flawline.quality.points import DEFECT, Defects
 from flawline.store.database import FILE_NAME, open_database
-from flawline.store.records import Hide, Roll, Stretch
+from flawline.store.records import Hide, Roll, StoredBlindArea, Stretch
 
-_Record = TypeVar("_Record", Hide, Stretch)
+_Record = TypeVar("_Record", Hide, StoredBlindArea, Stretch)
 
 
 class NotFound(LineError):
@@ -39,6 +39,7 @@ class StoredRoll:
     defects: Defects
     records_lost: int
     stretches: list[Stretch]
+    blind_areas: list[StoredBlindArea]
     hides: list[Hide]
     read_position: ReadPosition
 
@@ -92,11 +93,12 @@ def read_roll(database: sqlite3.Connection, roll_id: int, earlier: StoredRoll | 
     if row is None:
         raise NotFound(f"There is no roll with the id {roll_id}. `flawline rolls` lists them.")
     roll, read_position = msgspec.convert(dict(row), Roll), _read_position(database, roll_id)
-    rest = row["records_lost"], _records(database, Stretch, roll_id), _records(database, Hide, roll_id)
+    stretches, blind_areas = _records(database, Stretch, roll_id), _records(database, StoredBlindArea, roll_id)
+    rest = row["records_lost"], stretches, blind_areas, _records(database, Hide, roll_id)
     if earlier is None or earlier.roll.started_at != roll.started_at:
         return StoredRoll(roll, _defects(database, "roll_id = ?", roll_id), *rest, read_position)
     defects = _updated_defects(database, earlier)
-    same = (roll, *rest) == (earlier.roll, earlier.records_lost, earlier.stretches, earlier.hides)
+    same = (roll, *rest) == (earlier.roll, earlier.records_lost, earlier.stretches, earlier.blind_areas, earlier.hides)
     if same and defects is earlier.defects and read_position.unsettled == earlier.read_position.unsettled:
         return earlier
     return StoredRoll(roll, defects, *rest, read_position)

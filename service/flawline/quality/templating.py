@@ -5,7 +5,9 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from flawline.quality.blind_areas import remedy_for
 from flawline.quality.roll_map import MapWindow
+from flawline.remedies import WHOLE_WIDTH
 
 COLOURS = 10
 """The style sheet has this many for classes of defect."""
@@ -33,6 +35,8 @@ def templates() -> Environment:
         "fixed": lambda number, decimals=1: f"{number:.{decimals}f}",
         "plain": "{:g}".format,
         "percent": percent,
+        "remedy": remedy_for,
+        "remedies": lambda reasons: [WHOLE_WIDTH[reason] for reason in reasons if reason in WHOLE_WIDTH],
         "sentence": lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
         "colour": lambda label, labels: f"c{labels.index(label) % COLOURS}" if label in labels else "",
     }

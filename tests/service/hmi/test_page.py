@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.service.stored_rolls import Mill, defect, scattered, serving
+from tests.service.stored_rolls import Mill, blind_area, defect, scattered, serving
 
 SMALL_TARGETS = """[...document.querySelectorAll("button, .button, nav a, input:not([type=hidden])")]
     .filter(target => target.checkVisibility() && Math.min(target.offsetWidth, target.offsetHeight) < 44)
@@ -140,3 +141,19 @@ def test_another_sites_page_can_neither_act_nor_frame_the_page(browser, tmp_path
         page.goto(url)
         page.evaluate(send, f"{url}/api/defects/1/review")
         assert mill.assess(1).points == 0
+
+
+def test_the_map_shows_the_unseen_part_and_the_table_its_remedy(page, tmp_path):
+    mill = Mill(tmp_path)
+    mill.add_blind_areas(mill.add_roll(width_mm=1000), blind_area(50e3, 50e3, 500, 500))
+    with serving(mill) as url:
+        for path in ("/", "/rolls/1"):
+            page.goto(url + path)
+            expect(page.locator("#grade")).to_contain_text("75.0 %")
+            expect(page.locator(".legend")).to_contain_text("not inspected")
+            expect(page.locator(".blind-area")).to_have_css("fill", re.compile("hatch"))
+            cloth, area = (page.locator(f".map .{name}").bounding_box() for name in ("cloth", "blind-area"))
+            for corner, size in (("x", "width"), ("y", "height")):
+                half = cloth[size] / 2
+                assert (area[corner], area[size]) == pytest.approx((cloth[corner] + half, half), abs=3)
+        expect(page.locator("#blind-areas")).to_contain_text("Check the lamp and the lens between 500 and 1000 mm.")

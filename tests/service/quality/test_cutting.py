@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from flawline.config.grading import Grading
 from flawline.quality.coverage import Gap
-from flawline.quality.cutting import plan_cuts
+from flawline.quality.cutting import barred_lengths, plan_cuts
 from flawline.quality.points import unit_points
 from tests.service.stored_rolls import Mill, as_array, defect
 
@@ -49,7 +49,7 @@ def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, le
         return sum(kept), -len(kept)
 
     best_mm, fewest = max(map(worth, product((False, True), repeat=len(points) - 1)))
-    plan = plan_cuts(as_array(found), gaps, length_mm, WIDTH_MM, grading)
+    plan = plan_cuts(as_array(found), barred_lengths(gaps, [], [], grading), [], length_mm, WIDTH_MM, grading)
     assert (sum(piece.length_mm for piece in plan), len(plan)) == (pytest.approx(float(best_mm)), -fewest)
     numbers = {round(float(mark), 3): number for number, mark in enumerate(marks)}
     ends = [(numbers[round(p.along_mm, 3)], numbers[round(p.along_mm + p.length_mm, 3)]) for p in plan]
