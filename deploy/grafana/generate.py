@@ -41,6 +41,7 @@ STATES: Words = {
     Fault.NONE.value: ("Inspecting", "green"),
     Fault.STORE.value: ("Inspecting, but not storing", "orange"),
     Fault.CONFIG_REFUSED.value: ("Inspecting with the last good config", "orange"),
+    Fault.BLIND_COLUMN.value: ("Inspecting, with a dirty lens or dead pixels", "orange"),
     NO_ANSWER: ("No answer", "dark-red"),
     STOP: ("Stop requested", "purple"),
     WARNING: ("Defect warning", "yellow"),
@@ -80,7 +81,7 @@ def rate(counter: str, of: str, by: str = "line") -> str:
 
 
 def coverage(of: str, over: str) -> str:
-    seen, unseen = rise("lines_inspected", of, over=over), rise("lines_not_inspected", of, over=over)
+    seen, unseen = (rise(f"{part}_square_metres", of, over=over) for part in ("inspected", "not_inspected"))
     return f"{seen} / ({seen} + {unseen} > 0)"
 
 
@@ -141,10 +142,13 @@ def maintenance() -> Dashboard:
         lamps("Light faults", f"flawline_light_fault{ONE}", {0: ("None", "green"), 1: ("Fault", "red")}, "{{camera}}"),
         lamps("Store", f"flawline_store_ok{ONE}", {0: ("Failing", "red"), 1: ok}),
         Row("Cameras and light"),
-        graph("Lines inspected", "suffix: lines/s", {"{{camera}}": rate("lines_inspected", ONE, "camera")}).span(12),
+        graph("Lines inspected", "suffix: lines/s", {"{{camera}}": rate("lines_inspected", ONE, "camera")}),
+        graph("Lines not inspected", "suffix: lines/s", {"{{reason}}": rate("lines_not_inspected", ONE, "reason")}),
         graph(
-            "Lines not inspected", "suffix: lines/s", {"{{reason}}": rate("lines_not_inspected", ONE, "reason")}
-        ).span(12),
+            "Area not inspected",
+            "suffix: m²/min",
+            {"{{reason}}": f"60 * {rate('not_inspected_square_metres', ONE, 'reason')}"},
+        ),
         graph("Brightness", "percentunit", {"{{camera}}": f"flawline_brightness_ratio{ONE}"}).max(1).span(12),
         graph(
             "Gain for ageing LEDs",

@@ -39,16 +39,24 @@ groups:
 
       - alert: CoverageLow
         expr: |
-          sum by (line) (rate(flawline_lines_not_inspected_total[15m]))
+          sum by (line) (rate(flawline_not_inspected_square_metres_total[15m]))
             / (
-              sum by (line) (rate(flawline_lines_not_inspected_total[15m]))
-              + sum by (line) (rate(flawline_lines_inspected_total[15m]))
+              sum by (line) (rate(flawline_not_inspected_square_metres_total[15m]))
+              + sum by (line) (rate(flawline_inspected_square_metres_total[15m]))
             ) > 0.01
         for: 5m
         labels: { severity: warning, team: maintenance }
         annotations:
           summary: "{{ $labels.line }} missed {{ $value | humanizePercentage }} of its web in 15 minutes."
           description: The maintenance dashboard shows the reasons.
+
+      - alert: BlindColumn
+        expr: flawline_fault{fault="blind_column"} == 1
+        for: 5m
+        labels: { severity: warning, team: maintenance }
+        annotations:
+          summary: "Dirt on the lens or dead pixels hide a narrow column of the web on {{ $labels.line }}."
+          description: The line's page gives the place and the remedy.
 
       - alert: LoadHigh
         expr: rate(flawline_worker_busy_seconds_total[5m]) / (avg_over_time(flawline_workers[5m]) > 0) > 0.9

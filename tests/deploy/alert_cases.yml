@@ -83,13 +83,13 @@ tests:
   - name: coverage over all reasons, but not of a web that stands still
     interval: 1m
     input_series:
-      - { series: 'flawline_lines_inspected_total{line="bad"}', values: 1000+984x30 }
-      - { series: 'flawline_lines_not_inspected_total{line="bad", reason="overload"}', values: 1000+8x30 }
-      - { series: 'flawline_lines_not_inspected_total{line="bad", reason="lost frame"}', values: 1000+8x30 }
-      - { series: 'flawline_lines_inspected_total{line="good"}', values: 1000+992x30 }
-      - { series: 'flawline_lines_not_inspected_total{line="good", reason="overload"}', values: 1000+8x30 }
-      - { series: 'flawline_lines_inspected_total{line="still"}', values: 500x30 }
-      - { series: 'flawline_lines_not_inspected_total{line="still", reason="overload"}', values: 500x30 }
+      - { series: 'flawline_inspected_square_metres_total{line="bad"}', values: 1000+984x30 }
+      - { series: 'flawline_not_inspected_square_metres_total{line="bad", reason="overload"}', values: 1000+8x30 }
+      - { series: 'flawline_not_inspected_square_metres_total{line="bad", reason="dirty lens"}', values: 1000+8x30 }
+      - { series: 'flawline_inspected_square_metres_total{line="good"}', values: 1000+992x30 }
+      - { series: 'flawline_not_inspected_square_metres_total{line="good", reason="overload"}', values: 1000+8x30 }
+      - { series: 'flawline_inspected_square_metres_total{line="still"}', values: 500x30 }
+      - { series: 'flawline_not_inspected_square_metres_total{line="still", reason="overload"}', values: 500x30 }
     alert_rule_test:
       - eval_time: 30m
         alertname: CoverageLow
@@ -98,6 +98,21 @@ tests:
             exp_annotations:
               summary: bad missed 1.6% of its web in 15 minutes.
               description: The maintenance dashboard shows the reasons.
+
+  - name: a blind column, but not one that passes
+    interval: 1m
+    input_series:
+      - { series: 'flawline_fault{line="bad", fault="blind_column"}', values: 1x10 }
+      - { series: 'flawline_fault{line="good", fault="blind_column"}', values: 0x7 1x3 }
+      - { series: 'flawline_fault{line="good", fault="store"}', values: 1x7 0x3 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: BlindColumn
+        exp_alerts:
+          - exp_labels: { line: bad, fault: blind_column, severity: warning, team: maintenance }
+            exp_annotations:
+              summary: Dirt on the lens or dead pixels hide a narrow column of the web on bad.
+              description: The line's page gives the place and the remedy.
 
   - name: load for each worker, and latency
     interval: 1m

@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from flawline.config import LineConfig
 from flawline.hmi import metrics
 from flawline.ipc.client import LineUnreachable
-from flawline.ipc.messages import Snapshot
+from flawline.ipc.messages import CameraView, Snapshot
 from flawline_drivers.plc.base import Fault
 
 NAME = 'loom "7" \\ 织机\n}'
@@ -70,3 +70,10 @@ def test_hides_have_grades_and_no_points(scrape):
     values = scrape(snapshot(), SimpleNamespace(roll=SimpleNamespace(length_mm=5000), **grade))
     assert (values["roll_hides A"], values["roll_coverage_ratio"]) == (3, 0.99)
     assert "roll_points" not in values
+
+
+def test_area_is_given_by_camera_and_by_every_reason(scrape):
+    camera = CameraView(True, "", "", 1, 0.5, 0, 0, {"inspected": 100}, {"inspected": 3.0, "dirty lens": 0.5})
+    values = scrape(snapshot(cameras={"main": camera}))
+    assert values["inspected_square_metres_total main"] == 3
+    assert [values[f"not_inspected_square_metres_total main {why}"] for why in ("dirty lens", "dark")] == [0.5, 0]

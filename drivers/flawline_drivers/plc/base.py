@@ -22,6 +22,8 @@ class Fault(IntEnum):
     """The PLC says that the machine runs, but no lines come."""
     STORE = 20
     CONFIG_REFUSED = 21
+    BLIND_COLUMN = 22
+    """Dirt on the lens or dead pixels hide a narrow column of the web."""
 
     @property
     def label(self) -> str:

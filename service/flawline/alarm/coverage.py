@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from flawline.alarm.area_counter import AreaCounter
 from flawline.alarm.pending import PendingRecords
 from flawline.alarm.rolls import RollRecorder
 from flawline.ipc.messages import CameraStatus, Outcome
@@ -24,6 +25,7 @@ class CoverageRecorder:
     ) -> None:
         self.cursors = {camera.name: _resumed(state.cursors.get(camera.name), camera.mm_per_line) for camera in cameras}
         self.line_counts = {name: dict[str, int]() for name in self.cursors} | totals.lines
+        self.areas = AreaCounter(totals, self.cursors)
         self._rolls, self._records = rolls, records
 
     @property
@@ -92,6 +94,7 @@ class CoverageRecorder:
                 last = self._new_stretch(camera, reason, unknown_length=False)
             cursor.stretch = replace(last, lines=last.lines + part, length_mm=(last.lines + part) * cursor.pitch_mm)
             self._records.add(cursor.stretch)
+            self.areas.add_lines(camera, start_mm, part * cursor.pitch_mm, reason)
             cursor.recorded += part
             cursor.captured = max(cursor.captured, cursor.recorded)
             counts[reason] = counts.get(reason, 0) + part

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from flawline.ipc.messages import CameraStatus, CameraView
 from flawline.reasons import Reason
+from flawline.remedies import WHOLE_WIDTH
 from flawline_drivers.plc.base import Fault
 
 SILENT_S = 1.5
@@ -107,6 +108,10 @@ class Health:
             return
         self.condition = min([*self._faults(now_s, workers), *others], default=Condition(Fault.NONE, ""))
 
+    def picture_faults(self, now_s: float) -> list[Condition]:
+        """The faults of light, lens, link or article that have just kept whole lines from being inspected."""
+        return [_not_inspected(name, reason) for name, reason in self._held(now_s) if reason in WHOLE_WIDTH]
+
     def has_reported(self, camera: str) -> bool:
         return self._cameras[camera].status is not None
 
@@ -132,7 +137,7 @@ class Health:
         all_open = all(camera.status and camera.status.phase != "opening" for camera in self._cameras.values())
         return all_open or now_s > self._startup_deadline_s
 
-    def camera_view(self, name: str, lines: dict[str, int], now_s: float) -> CameraView:
+    def camera_view(self, name: str, lines: dict[str, int], area_mm2: Mapping[str, float], now_s: float) -> CameraView:
         camera = self._cameras[name]
         status = camera.status if camera.is_running(now_s) else None
         return CameraView(
@@ -144,6 +149,7 @@ class Health:
             delay_s=status.delay_s if status else 0.0,
             speed_mm_s=camera.speed_mm_s if status else 0.0,
             lines=lines,
+            area_m2={reason: mm2 / 1e6 for reason, mm2 in area_mm2.items()},
         )
 
     def _faults(self, now_s: float, workers: int) -> Iterator[Condition]:
@@ -163,6 +169,13 @@ class Health:
             elif now_s - max(camera.moved_s, self._machine_still_s) > NO_LINES_S:
                 text = f"the machine runs, but camera '{name}' gives no lines; check the encoder"
                 yield Condition(Fault.NO_LINES, text)
-        for (name, reason), at_s in self._not_inspected_s.items():
-            if now_s - at_s < HOLD_S:
-                yield Condition(_FAULTS[reason], f"camera '{name}': lines are not inspected ({reason})")
+        for name, reason in self._held(now_s):
+            yield _not_inspected(name, reason)
+
+    def _held(self, now_s: float) -> list[tuple[str, Reason]]:
+        return [key for key, at_s in self._not_inspected_s.items() if now_s - at_s < HOLD_S]
+
+
+def _not_inspected(camera: str, reason: Reason) -> Condition:
+    remedy = f"; {WHOLE_WIDTH[reason]}" if reason in WHOLE_WIDTH else ""
+    return Condition(_FAULTS[reason], f"camera '{camera}': lines are not inspected ({reason}){remedy}")

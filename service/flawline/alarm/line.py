@@ -5,9 +5,12 @@ import math
 from collections.abc import Sequence
 
 from flawline.alarm import verdicts
+from flawline.alarm.blind_areas import BlindAreaRecorder
+from flawline.alarm.blind_faults import BlindFaults
 from flawline.alarm.coverage import CoverageRecorder
 from flawline.alarm.defects import UNSETTLED, DefectRecorder, DefectUpdates
 from flawline.alarm.events import EventLog
+from flawline.alarm.fault_log import ASKED_FOR, FaultLog
 from flawline.alarm.flood import FloodLimiter, merge_findings
 from flawline.alarm.health import Condition, Health
 from flawline.alarm.hides import HideRecorder
@@ -63,9 +66,12 @@ class Line:
         self._tracker = Tracker(pixel_mm, lambda: records.next_id("defect"))
         self._readers = {camera.name: verdicts.VerdictReader(camera) for camera in config.cameras}
         self._defects = DefectRecorder(state, totals, pixel_mm, rolls, records)
+        self._blind_areas = BlindAreaRecorder(state, rolls, records)
         self._hides = HideRecorder(rolls, records)
         self._signals = Signals(state, totals, self._events)
-        self._health = Health({camera.name: camera.mm_per_line for camera in config.cameras})
+        pitches_mm = {camera.name: camera.mm_per_line for camera in config.cameras}
+        self._health, self._blind_faults = Health(pitches_mm), BlindFaults(pitches_mm)
+        self._fault_log = FaultLog(self._events)
         self._shadow = ShadowCounter(rolls, self._events)
         self._statistics = RunStatistics(totals)
         self._flood = FloodLimiter()
@@ -124,6 +130,7 @@ class Line:
             reasons = self._record_unjudged(outcome, outcome.result)
         for reason in reasons - {Reason.INSPECTED}:
             self._health.note_not_inspected(name, reason, now_s)
+        self._blind_faults.note_progress(name, self._coverage.recorded_mm(name))
         if outcome.break_after:
             self._break_web(name)
         horizon_mm = min(self._coverage.recorded_mm(each) for each in self._cameras_at_work(name, now_s))
@@ -162,6 +169,7 @@ class Line:
         if self._asked_article:
             self._selector.choose(self._asked_article, now_s)
             self._asked_article = None
+        self._coverage.areas.settle()
         self._check_health(store_error, now_s, wall_s)
         front_mm, roll, condition = self._coverage.front_mm, self._rolls.present, self._health.condition
         return Outputs(
@@ -186,6 +194,7 @@ class Line:
         for name in self._cameras:
             self._interrupt(name)
         self._settle(math.inf, live.name, now_s, wall_s)
+        self._fault_log.update(self._health.condition, self._picture_faults(now_s), wall_s)
         if self.finished:
             self._rolls.end(self._coverage.front_mm, wall_s)
 
@@ -199,6 +208,7 @@ class Line:
             cursors=self._coverage.cursors,
             rolls=self._rolls.rolls,
             edges=self._rolls.edge_sums,
+            blind_areas=self._blind_areas.open,
             roll_defects=self._defects.roll_count,
             last_ids=self._records.last_ids,
             boxes_taken=self._defects.boxes_taken,
@@ -213,7 +223,7 @@ class Line:
 
     def snapshot(self, now_s: float, *, error: str = "", store_error: str = "", bad_messages: int = 0) -> Snapshot:
         live, candidate, condition = self._rollout.live, self._rollout.candidate, self._health.condition
-        roll, line_counts = self._rolls.latest, self._coverage.line_counts
+        roll, lines, areas = self._rolls.latest, self._coverage.line_counts, self._coverage.areas.counts
         return Snapshot(
             error=error,
             inspection_ok=condition.inspection_ok,
@@ -224,7 +234,9 @@ class Line:
             stops=self._signals.stops,
             plc_connected=self._inputs.connected,
             machine_running=self._inputs.machine_running,
-            cameras={name: self._health.camera_view(name, line_counts[name], now_s) for name in self._cameras},
+            cameras={
+                name: self._health.camera_view(name, lines[name], areas[name].area_mm2, now_s) for name in self._cameras
+            },
             workers=self._rollout.busy_seconds(),
             article=live.name if live else "",
             articles=live.article_names if live else [],
@@ -255,6 +267,7 @@ class Line:
         return Totals(
             run=self._run,
             lines=self._coverage.line_counts,
+            areas=self._coverage.areas.counts,
             defects=dict(self._defects.label_counts),
             lanes=dict(self._defects.lane_counts),
             restarts=self._statistics.restarts,
@@ -285,8 +298,11 @@ class Line:
         self._tracker.set_provisional(name, provisional)
         # A new roll has its own edges, and the gap before it is no flaw.
         if any(at < end_mm for at in cuts_mm):
-            self._add_marks(name, self._readers[name].finish())
+            self._finish_reading(name)
 
+        if result.verdict:
+            picture_mm = result.verdict.overview.width_px * self._cameras[name].mm_per_px
+            self._coverage.areas.note_view(name, picture_mm, None if hides else read.edges_mm)
         if hides and result.verdict:
             spans = verdicts.final_spans(result.verdict, outcome.lines)
             self._hides.add(spans, self._cameras[name], result.model, start_mm, outcome.lines)
@@ -296,9 +312,16 @@ class Line:
 
     def _add_marks(self, camera: str, marks: list[WebMark], cuts_mm: Sequence[float] = ()) -> None:
         self._tracker.add_final(camera, marks, cuts_mm)
+        parts = self._blind_areas.add(camera, (mark for mark in marks if isinstance(mark, BlindArea)))
+        self._coverage.areas.add_blind(camera, parts)
+        self._blind_faults.add(camera, parts)
+
+    def _finish_reading(self, camera: str) -> None:
+        self._add_marks(camera, self._readers[camera].finish())
+        self._blind_faults.note_break(camera, self._coverage.recorded_mm(camera))
 
     def _break_web(self, camera: str) -> None:
-        self._add_marks(camera, self._readers[camera].finish())
+        self._finish_reading(camera)
         self._tracker.cut(camera, self._coverage.recorded_mm(camera))
 
     def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:
@@ -369,21 +392,20 @@ class Line:
 
     def _check_health(self, store_error: str, now_s: float, wall_s: float) -> None:
         others = (Condition(Fault.STORE, store_error), Condition(Fault.CONFIG_REFUSED, self._selector.error))
-        before = self._health.condition
+        picture_faults = self._picture_faults(now_s)
         self._health.update(
             now_s,
             workers=len(self._rollout.ready_workers()),
             machine_running=self._inputs.machine_running,
-            others=[other for other in others if other.text],
+            others=[other for other in (*others, *picture_faults) if other.text],
         )
-        fault, text = condition = self._health.condition
-        if fault in (Fault.STARTING, Fault.SERVICE):  # Starting and ending were asked for: no event, and no stop.
-            return
-        if condition != before:
-            self._events.add("fault" if fault else "ok", text, wall_s)
-            if fault is not Fault.CONFIG_REFUSED:  # The selector has logged that.
-                log.log(logging.ERROR if fault else logging.INFO, "%s", f"Fault: {text}" if fault else "Inspecting.")
-        self._signals.stop_if_blind(condition, now_s, wall_s)
+        condition = self._health.condition
+        self._fault_log.update(condition, picture_faults, wall_s)
+        if condition.fault not in ASKED_FOR:
+            self._signals.stop_if_blind(condition, now_s, wall_s)
+
+    def _picture_faults(self, now_s: float) -> list[Condition]:
+        return self._health.picture_faults(now_s) + self._blind_faults.update(now_s, self._rolls.present.width_mm)
 
     def _warning(self, now_s: float) -> bool:
         return self._signals.warning(now_s) or self._health.condition.fault not in (Fault.NONE, Fault.STARTING)

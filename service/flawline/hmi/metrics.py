@@ -81,6 +81,11 @@ class LineCollector(Collector):
         metres = {c.name: inspected.get(c.name, 0) * c.mm_per_line / 1000 for c in self._config.cameras}
         yield family("lines_inspected_total", "Lines judged.", inspected, "camera")
         yield family("lines_not_inspected_total", "Lines not judged.", unseen, "camera", "reason")
+        areas_m2 = {name: camera.area_m2 for name, camera in line.cameras.items()}
+        seen_m2 = {name: area_m2.get(Reason.INSPECTED, 0) for name, area_m2 in areas_m2.items()}
+        unseen_m2 = {(name, why): areas_m2[name].get(why, 0) for name, why in unseen}
+        yield family("inspected_square_metres_total", "Area judged.", seen_m2, "camera")
+        yield family("not_inspected_square_metres_total", "Area not judged.", unseen_m2, "camera", "reason")
         yield family("inspected_metres_total", "The length of the lines judged.", metres, "camera")
 
     def _load(self, line: Snapshot) -> Iterator[Metric]:
@@ -124,7 +129,7 @@ class LineCollector(Collector):
         family, roll = self._family, self._present_roll()
         if roll is None or not roll.roll.length_mm:
             return
-        yield family("roll_coverage_ratio", "The share of the roll that was inspected.", roll.inspected_percent / 100)
+        yield family("roll_coverage_ratio", "The share of its area that was inspected.", roll.inspected_percent / 100)
         if roll.points_per_100 is not None:
             yield family("roll_points", "Its four-point score, after review.", roll.points)
             yield family("roll_points_per_100", "Those points per 100 m² or yd².", roll.points_per_100)

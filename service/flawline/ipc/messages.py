@@ -232,6 +232,8 @@ class CameraView(Struct, frozen=True):
     speed_mm_s: float
     lines: dict[str, int]
     """This run's lines: "inspected", and each reason for not inspected."""
+    area_m2: dict[str, float]
+    """This run's area, likewise."""
 
 
 class Snapshot(_Message, frozen=True):

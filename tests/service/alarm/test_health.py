@@ -78,4 +78,4 @@ def test_a_full_disk_leaves_inspection_ok_and_gives_way_to_a_worse_fault(health)
 
 def test_the_speed_is_measured_from_the_lines_captured(health):
     condition_at(health, 102.0, captured=1400)
-    assert health.camera_view("main", {}, 102.0).speed_mm_s == 100
+    assert health.camera_view("main", {}, {}, 102.0).speed_mm_s == 100
