@@ -15,6 +15,7 @@ def status(line: LineFile, as_json: Json = False) -> None:
     """Show what a running line is doing."""
     from flawline.config.last_good import running_config
     from flawline.ipc.client import ask
+    from flawline_drivers.plc.base import Fault
 
     now = ask(running_config(line))
     if as_json:
@@ -25,6 +26,7 @@ def status(line: LineFile, as_json: Json = False) -> None:
     )
     rows = {
         "Inspection": "OK" if now.inspection_ok else f"NOT OK: {now.fault_text}",
+        "Warning": now.fault_text if now.fault is Fault.BLIND_COLUMN else "",
         "Stop request": now.stop_reason,
         "Article": now.model_set and f"{now.article}, model {now.model_set.model}",
         "Roll": f"{now.roll_name} (id {now.roll_id}): {now.position_mm / 1000:.2f} m, {now.roll_defects} defects",

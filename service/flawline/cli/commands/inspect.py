@@ -27,6 +27,7 @@ def inspect(
 
     import numpy as np
 
+    from flawline.cli.picture_faults import fault_lines, headline, picture_faults
     from flawline.cli.terminal import print_json, progress_bars
     from flawline_models.errors import InputError
     from flawline_models.evaluation.overlay import draw_overlay
@@ -50,9 +51,11 @@ def inspect(
                 "status": PictureStatus.UNREADABLE,
                 "inspected_share": 0.0,
                 "defects": [],
+                "blind_areas": [],
                 "map": None,
             }
             name, boxes = os.path.relpath(file, root), []
+            words, remedies = f"not judged, {PictureStatus.UNREADABLE}", []
             try:
                 pixels = read_image(file)
             except InputError as error:
@@ -62,6 +65,9 @@ def inspect(
                 boxes = [box for box in result.defects if taught.scale.size_mm(box.width, box.height) >= min_defect_mm]
                 row |= {"status": result.status, "inspected_share": round(result.inspected_share, 4)}
                 row["defects"] = [asdict(box) | {"score": round(box.score, 3)} for box in boxes]
+                faults = picture_faults(result.blind_areas, pixels.shape[1], taught.scale.mm_per_px)
+                row["blind_areas"] = [asdict(fault) for fault in faults]
+                words, remedies = headline(result, len(boxes)), fault_lines(result, faults)
                 if maps:
                     row["map"] = str(target := maps / f"{name}.npy")
                     target.parent.mkdir(parents=True, exist_ok=True)
@@ -71,11 +77,7 @@ def inspect(
             if as_json:
                 print_json(row)
             else:
-                print(
-                    f"{file}: {len(boxes)} found"
-                    if row["status"] is PictureStatus.OK
-                    else f"{file}: not judged, {row['status']}"
-                )
+                print(f"{file}: {words}", *remedies, sep="\n  ")
                 for box in boxes:
                     print(f"  {box.label}, {box.width}×{box.height} px at {box.x}, {box.y}, score {box.score:.2f}")
             progress("Inspecting", done / len(files))
