@@ -46,12 +46,15 @@ class DefectRecorder:
             ]
 
     def restore(self, defect: Defect, roll_start_mm: float) -> WebFinding:
-        """Take up a defect that an earlier process left unsettled. Gives it as one finding, for the tracker."""
+        """Take up a defect that an earlier process left unsettled. Gives it as one finding, for the tracker.
+
+        That is suspect, since the evidence on whether it was the camera's fault is gone, and is gathered anew.
+        """
         self._unsettled[defect.id] = defect
         look = Look(defect.label) if defect.label in (Look.HOLE, Look.STAIN) else Look.PLAIN
         name = "" if defect.label in SHAPES else defect.label
         box = (defect.across_mm, roll_start_mm + defect.along_mm, defect.width_mm, defect.length_mm)
-        return WebFinding(*box, defect.score, 0, 0, look, name, camera=defect.camera, model=defect.model)
+        return WebFinding(*box, defect.score, 0, 0, look, name, True, defect.camera, defect.model)
 
     def record(self, tracked: Tracked, suspects: set[int], article: str, wall_s: float) -> list[tuple[Defect, float]]:
         """Gives those that are new, changed or no longer suspect, each with the position at which its roll starts."""

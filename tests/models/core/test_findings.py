@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from flawline_models.core.detector import Look
 from flawline_models.core.findings import MAX_PER_BAND, findings_from_map
 from flawline_models.core.shapes import shape_label
 from flawline_models.core.strips import BAND_LINES, Strip
@@ -29,11 +30,12 @@ def test_findings_cover_every_flagged_cell_and_stay_in_their_band(seed):
     [
         (6, 6, "", "spot"),
         (6, 30, "", "spot"),
-        (6, 200, "hole", "warp"),
+        (6, 200, "", "warp"),
+        (6, 200, "hole", "hole"),
         (300, 12, "", "weft"),
         (80, 60, "", "stain"),
         (20, 20, "hole", "hole"),
     ],
 )
 def test_shape_labels(width, height, look, label):
-    assert shape_label(width, height, look) == label
+    assert shape_label(width, height, Look(look)) == label

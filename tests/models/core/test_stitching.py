@@ -5,19 +5,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from flawline_models.core.detector import Finding
-from flawline_models.core.stitching import Stitcher
+from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
+from flawline_models.core.stitching import BAR_GAP_PX, LINE_GAP_LINES, Stitcher
 
 
-def finding(x, y, width, height, score=2.0):
-    return Finding(x, y, width, height, score, x, y)
+def finding(x, y, width, height, score=2.0, look=Look.PLAIN, suspect=False):
+    return Finding(x, y, width, height, score, x, y, look, suspect=suspect)
 
 
 @st.composite
 def findings_in_bands(draw):
     band, top = draw(st.integers(0, 12)), draw(st.integers(0, 31))
     size = draw(st.integers(1, 60)), draw(st.integers(1, 32 - top))
-    return finding(draw(st.integers(0, 300)), band * 32 + top, *size, draw(st.floats(0.5, 3)))
+    look = draw(st.sampled_from([Look.PLAIN, Look.LINE])) if size[0] < 48 else Look.PLAIN
+    return finding(draw(st.integers(0, 300)), band * 32 + top, *size, draw(st.floats(0.5, 3)), look)
 
 
 def box(group):
@@ -27,7 +28,9 @@ def box(group):
 def by_brute_force(findings, join):
     def near(a, b):
         across, along = max(a.x - b.x - b.width, b.x - a.x - a.width), max(a.y - b.y - b.height, b.y - a.y - a.height)
-        return across <= join[0] and along <= join[1]
+        both_bars = all(each.width >= max(48, 4 * each.height) for each in (a, b))
+        both_lines = a.look is b.look is Look.LINE
+        return across <= (BAR_GAP_PX if both_bars else join[0]) and along <= (LINE_GAP_LINES if both_lines else join[1])
 
     _, labels = connected_components(np.array([[near(a, b) for a in findings] for b in findings]))
     groups = defaultdict(list)
@@ -50,6 +53,15 @@ def test_groups_are_the_connected_findings_however_the_web_is_cut(findings, join
         groups += stitcher.close(top + bands * 32)
     groups += stitcher.close(np.inf)
     assert sorted((*box(group), group.strongest.score) for group in groups) == by_brute_force(findings, join)
+
+
+def test_a_blind_area_withdraws_only_what_is_suspect_throughout_and_runs_into_it():
+    stitcher = Stitcher((8, 8))
+    for x, top, suspect in ((100, 0, True), (100, 96, True), (200, 96, True), (300, 64, False), (300, 96, True)):
+        stitcher.add(finding(x, top, 10, 32, suspect=suspect))
+    stitcher.add(finding(900, 96, 10, 32, suspect=True))
+    stitcher.withdraw(BlindArea(0, 0, 400, 128, BandStatus.DARK))
+    assert [box(group)[:2] for group in stitcher.open] == [(100, 0), (300, 64), (900, 96)]
 
 
 def test_a_break_parts_a_defect_only_in_the_camera_that_has_it():
