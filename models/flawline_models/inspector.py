@@ -99,7 +99,7 @@ class Inspector:
         defects = [
             _box(group) for group in assembler.groups if group.strongest.score >= 1 and group.strongest.name != GOOD
         ]
-        blind_shares = {cause: lines / height for cause, lines in assembler.blind_lines.items()}
+        blind_shares = {cause: lines / height for cause, lines in assembler.blind_lines().items()}
         return Inspection(
             _picture_status(blind_shares, hides=verdict.overview.expectation.hides),
             max(0.0, 1 - sum(blind_shares.values())),

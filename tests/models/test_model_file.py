@@ -41,8 +41,8 @@ def test_a_saved_model_opens_whole(tmp_path):
 
 
 def test_a_model_of_a_later_format_asks_for_an_upgrade():
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        parse_model(with_member("manifest.json", json.dumps({"version": 2})), "a")
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        parse_model(with_member("manifest.json", json.dumps({"version": 3})), "a")
 
 
 def test_a_pickle_is_never_loaded():

@@ -9,6 +9,7 @@ from flawline_models.core.arrays import Floats
 
 BLOCK_PX = 16
 """A block is this wide and one band long."""
+SOFT, CRISP = 1, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,8 @@ class Overview:
     """NaN in a band with no material, as are its edges."""
     edges_px: Floats
     sharp: NDArray[np.uint8]
-    """1 where an edge stands out from its background by its level, and so is known to a pixel or two."""
+    """Above 0 where an edge stands out from its background by its level, and so is known to a pixel or two.
+    CRISP where it also gives way to the background at once, as the border of a shadow does not."""
     margins: Floats
     """The level of the background. NaN where the material reaches the picture's side."""
     pattern: Floats

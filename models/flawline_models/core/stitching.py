@@ -10,8 +10,8 @@ from flawline_models.core.strips import BAND_LINES
 
 F = TypeVar("F", bound=Finding)
 
-LINE_GAP_LINES = 512
-"""A faint line along the web fades in and out. Its pieces are one defect across a gap of this length."""
+LINE_GAP_LINES, LINE_DRIFT_PX = 512, 12
+"""A faint line along the web fades in and out. Its pieces are one defect across a gap this long and that wide."""
 BAR_GAP_PX = 1024
 """The same for the pieces of a bar across the web."""
 _WIDE_PX, _WIDE_JOIN_PX = 512, (128, 128)
@@ -151,8 +151,10 @@ class Stitcher(Generic[F]):
         across_px, along_px = self.join_px
         if width_px >= _WIDE_PX:
             across_px, along_px = max(across_px, _WIDE_JOIN_PX[0]), max(along_px, _WIDE_JOIN_PX[1])
+        if finding.suspect:  # What a detector makes of a shadow before it begins is to go with it.
+            along_px = max(along_px, _WIDE_JOIN_PX[1])
         if finding.look in (Look.LINE, Look.STUCK):
-            return [reach(across_px, along_px), reach(across_px, max(along_px, LINE_GAP_LINES), "along")]
+            return [reach(across_px, along_px), reach(LINE_DRIFT_PX, max(along_px, LINE_GAP_LINES), "along")]
         if is_elongated(width_px, height_px):
             return [reach(across_px, along_px), reach(max(across_px, BAR_GAP_PX), along_px, "across")]
         return [reach(across_px, along_px)]

@@ -29,7 +29,7 @@ _MOST_STUCK_PX, _MOST_STUCK_OPEN_PX = 16, 2
 """A wider line is a flaw. One that is as light or dark as the background is a split from a far smaller width."""
 _ECHO_PX = 64
 """A detector also responds this far beside a line."""
-_SHADOW_REACH = np.ones((5, 33), np.uint8)
+_SHADOW_REACH = np.ones((7, 33), np.uint8)
 """The same around a shadow, in bands and blocks."""
 
 
@@ -102,13 +102,12 @@ def _background(mask: MaterialMask, band: int, level: float) -> float:
 
 
 def _near_shadows(mask: MaterialMask) -> Flags:
-    """The blocks near a lasting area that is dark or shows no cloth, and is not the taught background."""
+    """The blocks near an area that is dark or shows no cloth, and is not the taught background."""
     dark = mask.tone < 0
     if taught := mask.material.expectation.background:
         dark &= mask.blocks.level < taught[0] / LEVEL_ROOM
     if not mask.material.has_edges:
         dark |= ~mask.present
-    dark[:-1] &= dark[1:]
     return cv2.dilate(runs.solid(dark).view(np.uint8), _SHADOW_REACH).view(np.bool_)
 
 

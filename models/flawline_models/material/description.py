@@ -47,11 +47,13 @@ class Material(BaseModel):
     has_edges: bool
     belt_level: PositiveFloat | None = None
     """Set where the material comes as separate hides."""
+    levels: tuple[PositiveFloat, PositiveFloat] | None = None
+    """The range of the blocks' levels in teaching."""
     swing: float | None = None
     """The logarithm of the greatest factor between the levels of two bands that lie near each other."""
     background: tuple[PositiveFloat, PositiveFloat] | None = None
     width_px: PositiveFloat | None = None
-    edge_tolerance_px: PositiveFloat = 16.0
+    edge_tolerance_px: PositiveFloat = 12.0
     pattern_range: tuple[float, float] | None = None
     longest_unlike_bands: int = 0
     """These five are as in an Expectation."""
@@ -61,7 +63,9 @@ class Material(BaseModel):
 
     @cached_property
     def taught_levels(self) -> tuple[float, float]:
-        """The range of the blocks' levels in teaching, as far as the limits tell it."""
+        """`levels`, or as much of it as the limits tell."""
+        if self.levels:
+            return self.levels
         room = LEVEL_ROOM if self.has_edges else EDGELESS_LEVEL_ROOM
         low, high = self.darkest * room, self.lightest / room
         return (

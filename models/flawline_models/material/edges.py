@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline_models.core.arrays import Flags, Floats
-from flawline_models.core.overview import BLOCK_PX
+from flawline_models.core.overview import BLOCK_PX, CRISP, SOFT
 from flawline_models.material.background import stands_out
 from flawline_models.material.blocks import BAND_BINS, BIN_PX, BLOCK_BINS, Blocks
 
@@ -16,7 +16,7 @@ MAX_SELVEDGE_BLOCKS = 12
 _GAP_BINS = 8
 """Cloth goes on beyond a narrower strip of background, which is then a split or an open selvedge."""
 _FRINGE_BINS = 6
-"""A sharp edge gives way to the background within this distance."""
+"""A crisp edge gives way to the background within this distance."""
 _BESIDE_BLOCKS = 16
 
 
@@ -73,8 +73,8 @@ def _margin(outside: Floats, level: float) -> float:
 
 @numba.njit(cache=True, nogil=True)
 def _refine(bins: Floats, margins: Floats, beside: Floats, edges_px: Floats, sharp: NDArray[np.uint8]) -> None:
-    """Move the edges that stand out to where the level changes. One that does not change at once is not sharp."""
-    width, rows = bins.shape[1], np.empty(BAND_BINS, np.float32)
+    """Move the edges that stand out to where the level changes."""
+    width, rows = bins.shape[1], np.empty((2, BAND_BINS), np.float32)
     for band in range(len(margins)):
         for side in range(2):
             if not sharp[band, side]:
@@ -83,19 +83,20 @@ def _refine(bins: Floats, margins: Floats, beside: Floats, edges_px: Floats, sha
             for row in range(BAND_BINS):
                 line = bins[band * BAND_BINS + row]
                 if side:
-                    rows[row] = _crossing(line[::-1], width - start, margins[band, 1], beside[band, 1])
+                    rows[0, row], rows[1, row] = _crossing(line[::-1], width - start, margins[band, 1], beside[band, 1])
                 else:
-                    rows[row] = _crossing(line[::1], start, margins[band, 0], beside[band, 0])
-            found = rows[~np.isnan(rows)]
+                    rows[0, row], rows[1, row] = _crossing(line[::1], start, margins[band, 0], beside[band, 0])
+            found = rows[0][~np.isnan(rows[0])]
             if 2 * len(found) <= BAND_BINS:
                 sharp[band, side] = 0
             else:
+                sharp[band, side] = CRISP if np.median(rows[1]) <= _FRINGE_BINS else SOFT
                 edges_px[band, side] = BIN_PX * (width - np.median(found) if side else np.median(found))
 
 
 @numba.njit(cache=True, nogil=True)
-def _crossing(line: Floats, start: int, margin: float, level: float) -> float:
-    """Where the cloth begins in a row of bins that has the margin first, or NaN if it fades in."""
+def _crossing(line: Floats, start: int, margin: float, level: float) -> tuple[float, float]:
+    """In a row of bins that has the margin first: where the cloth begins, or NaN; and over how many it fades in."""
     span = level - margin
     outermost, at = -1, min(len(line) - 1, start + 2 * BLOCK_BINS)
     limit = max(0, start - MAX_SELVEDGE_BLOCKS * BLOCK_BINS)
@@ -103,10 +104,11 @@ def _crossing(line: Floats, start: int, margin: float, level: float) -> float:
         if (line[at] - margin) / span >= 0.5:
             outermost = at
         at -= 1
-    clear = max(0, outermost - _FRINGE_BINS)
-    if outermost <= limit or (line[clear] - margin) / span > 0.25:
-        return math.nan
-    covered = 0.0
-    for at in range(clear, outermost + 1):
+    if outermost <= limit:
+        return math.nan, math.inf
+    covered, clear = 0.0, outermost
+    for at in range(max(0, outermost - 2), outermost + 1):
         covered += min(1.0, max(0.0, (line[at] - margin) / span))
-    return float(outermost + 1 - covered)
+    while clear > 0 and (line[clear] - margin) / span > 0.15:
+        clear -= 1
+    return float(outermost + 1 - covered), float(outermost - clear)

@@ -68,6 +68,7 @@ def _learn_limits(images: Sequence[Pixels]) -> Material:
         selvedge_blocks=1 if belt is not None else _selvedge_blocks(edged, darkest, lightest, flattest),
         has_edges=bool(edged),
         belt_level=belt,
+        levels=(levels[:, 0].min(), levels[:, 1].max()),
     )
 
 

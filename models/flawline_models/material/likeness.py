@@ -20,6 +20,7 @@ _SOFT_SHARE, _SOFTEST = 0.35, 0.2
 _LOOK_ROOM = np.array((0.33, 1.1, 0.42, 0.7, 0.22, 0.22), np.float32)
 """Material whose looks lie this far outside the taught range, and a third of that range, is plainly another article.
 Speed changes the contrasts along the web, so they have more room."""
+_LEAST_PAIRS = 8
 _PATTERN_BLOCKS = 4
 """Pattern compares blocks this far apart, which uneven light hardly affects."""
 
@@ -105,13 +106,14 @@ def looks(blocks: Blocks, like: Flags) -> Floats:
 
 
 def pattern(blocks: Blocks, inside: Flags) -> Floats:
-    """For each band, the log factor between near blocks that one pair in ten exceeds."""
+    """For each band, the log factor between near blocks that one pair in ten exceeds; NaN if it has too few."""
     pairs = inside[:, _PATTERN_BLOCKS:] & inside[:, :-_PATTERN_BLOCKS]
     if not pairs.size:
-        return np.zeros(len(inside), np.float32)
+        return np.full(len(inside), np.nan, np.float32)
     logs = np.log(blocks.level)
     ordered = np.sort(np.abs(logs[:, _PATTERN_BLOCKS:] - logs[:, :-_PATTERN_BLOCKS]) * pairs, axis=1)
     highest: Floats = ordered[np.arange(len(inside)), -1 - pairs.sum(1) // 10]
+    highest[pairs.sum(1) < _LEAST_PAIRS] = np.nan
     return highest
 
 

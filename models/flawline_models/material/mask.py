@@ -21,6 +21,8 @@ CONTEXT_LINES = 3 * BAND_LINES
 _BELT_BLOCKS, _FAINT_BELT_BLOCKS = 6, 16
 """Belt between leather is at least this wide, or that wide if only its flatness shows it. Less is for the detector."""
 _GLARING_LEVEL = 230
+_ORDINARY_ROOM = 1.1
+"""Times the spread of the taught levels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,14 @@ class MaterialMask:
     def judged_bands(self) -> Flags:
         flags: Flags = (self.band_status == BandStatus.OK) | (self.band_status == BandStatus.WRONG_ARTICLE)
         return flags
+
+    @property
+    def ordinary(self) -> Flags:
+        """The blocks to take a local baseline from: those like the material, less wide areas of another level."""
+        if self.material.levels is None or self.material.has_pattern:
+            return self.like
+        shares, room = self.blocks.level / self.edges.cloth_level[:, None], _ORDINARY_ROOM * self.material.spread
+        return self.like & ~runs.solid(((shares > room) | (shares < 1 / room)) & self.present)
 
     def judged(self, cell_px: int, strip: Strip) -> Flags:
         """Which cells of the strip's score map are to be judged."""

@@ -14,7 +14,7 @@ from flawline_models.material.description import SelvedgeLook
 from flawline_models.material.edges import MAX_SELVEDGE_BLOCKS
 from flawline_models.material.mask import MaterialMask
 
-_FIRST_BIN, _FIRST_VAGUE_BIN = 2, 5
+_FIRST_BIN, _FIRST_VAGUE_BIN = 3, 5
 """Nearer to a sharp edge, or to one that is known only to a block, the edge's own fraying would show."""
 _STEADY_PX = 24
 """An edge has a line where most of five bands agree on it this closely."""

@@ -22,7 +22,7 @@ _PATTERN_ROOM = _EDGE_ROOM = 1.5
 
 
 def learn_variation(limits: Material, images: Sequence[Pixels]) -> Material:
-    """`limits` has the values of format 1."""
+    """`limits` tells the material from its background, and has no more than that."""
     unsuspecting = Material(**limits.model_dump() | {"swing": 10.0})
     masks = [_without_pixels(find_mask(unsuspecting, Strip.whole(np.ascontiguousarray(image)))) for image in images]
     masks = [mask for mask in masks if mask.present.any()]
@@ -51,7 +51,9 @@ def _swing(masks: Sequence[MaterialMask]) -> float:
 
 
 def _pattern(masks: Sequence[MaterialMask]) -> dict[str, object]:
-    patterns = [mask.pattern[mask.present.any(1)] for mask in masks]
+    patterns = [_known(mask.pattern) for mask in masks]
+    if not sum(map(len, patterns)):
+        return {}
     least, usual, most = np.quantile(np.concatenate(patterns), (0.02, 0.75, 0.99)).tolist()
     if usual < _LEAST_PATTERN:
         return {}

@@ -25,7 +25,8 @@ from flawline_models.material.selvedge import selvedge_scores
 _FLOOR = 0.8
 """A place that scores this much extends a flaw that it touches."""
 _GLARING_SCORE, _GLARING_FACTOR = 2.5, 2.5
-"""On another article a flaw needs this score, and this many times what most of its band reaches."""
+"""On another article a flaw needs its band's strangeness as a score, up to the first of these; and the second times
+what most of its band reaches."""
 _PEAK_PX = 32
 _GLARING_LEVEL_FACTOR = 1.5
 """Or its level lies this many times as far from the cloth's as the taught levels spread."""
@@ -47,7 +48,9 @@ def complete_verdict(
             findings += findings_from_map(border, BIN_PX, strip, _FLOOR)
     if (other := mask.band_status == BandStatus.WRONG_ARTICLE).any():
         findings = [each for each in findings if not other[int(each.y - strip.first_line) // BAND_LINES]]
-        findings += findings_from_map(_only_glaring(scores, cell_px, other), cell_px, strip, _FLOOR)
+        findings += findings_from_map(
+            _only_glaring(scores, cell_px, other, mask.strangeness[mask.core]), cell_px, strip, _FLOOR
+        )
         findings += findings_from_map(_far_from_level(mask, other)[bins], BIN_PX, strip)
     described = describe(findings, mask, strip.first_line)
     return Verdict(described, scores, cell_px, mask.band_status, mask.spans(width_px), _overview(mask, width_px))
@@ -86,14 +89,15 @@ def _far_from_level(mask: MaterialMask, bands: NDArray[np.bool_]) -> Floats:
     return scores
 
 
-def _only_glaring(scores: Floats, cell_px: int, bands: NDArray[np.bool_]) -> Floats:
+def _only_glaring(scores: Floats, cell_px: int, bands: NDArray[np.bool_], strangeness: Floats) -> Floats:
     """Scale these bands' scores so that 1 is far above what is usual in each. Gives a map of them alone."""
     rows, alone = BAND_LINES // cell_px, np.zeros_like(scores)
     for band in np.flatnonzero(bands).tolist():
         own = scores[band * rows : (band + 1) * rows]
         peaks = np.fmax.reduceat(np.fmax.reduce(own), np.arange(0, own.shape[1], max(1, _PEAK_PX // cell_px)))
         if len(peaks := peaks[~np.isnan(peaks)]):
-            own /= np.float32(max(_GLARING_SCORE, _GLARING_FACTOR * float(np.median(peaks))))
+            least = min(max(float(strangeness[band]), 1), _GLARING_SCORE)
+            own /= np.float32(max(least, _GLARING_FACTOR * float(np.median(peaks))))
             alone[band * rows : (band + 1) * rows] = own
     return alone
 

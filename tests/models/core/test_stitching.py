@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
 from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
-from flawline_models.core.stitching import BAR_GAP_PX, LINE_GAP_LINES, Stitcher
+from flawline_models.core.stitching import BAR_GAP_PX, LINE_DRIFT_PX, LINE_GAP_LINES, Stitcher
 
 
 def finding(x, y, width, height, score=2.0, look=Look.PLAIN, suspect=False):
@@ -30,7 +30,9 @@ def by_brute_force(findings, join):
         across, along = max(a.x - b.x - b.width, b.x - a.x - a.width), max(a.y - b.y - b.height, b.y - a.y - a.height)
         both_bars = all(each.width >= max(48, 4 * each.height) for each in (a, b))
         both_lines = a.look is b.look is Look.LINE
-        return across <= (BAR_GAP_PX if both_bars else join[0]) and along <= (LINE_GAP_LINES if both_lines else join[1])
+        if both_lines and across <= LINE_DRIFT_PX and along <= LINE_GAP_LINES:
+            return True
+        return across <= (BAR_GAP_PX if both_bars else join[0]) and along <= join[1]
 
     _, labels = connected_components(np.array([[near(a, b) for a in findings] for b in findings]))
     groups = defaultdict(list)
@@ -57,11 +59,11 @@ def test_groups_are_the_connected_findings_however_the_web_is_cut(findings, join
 
 def test_a_blind_area_withdraws_only_what_is_suspect_throughout_and_runs_into_it():
     stitcher = Stitcher((8, 8))
-    for x, top, suspect in ((100, 0, True), (100, 96, True), (200, 96, True), (300, 64, False), (300, 96, True)):
+    for x, top, suspect in ((100, 0, True), (100, 320, True), (200, 320, True), (300, 288, False), (300, 320, True)):
         stitcher.add(finding(x, top, 10, 32, suspect=suspect))
-    stitcher.add(finding(900, 96, 10, 32, suspect=True))
-    stitcher.withdraw(BlindArea(0, 0, 400, 128, BandStatus.DARK))
-    assert [box(group)[:2] for group in stitcher.open] == [(100, 0), (300, 64), (900, 96)]
+    stitcher.add(finding(900, 320, 10, 32, suspect=True))
+    stitcher.withdraw(BlindArea(0, 0, 400, 352, BandStatus.DARK))
+    assert [box(group)[:2] for group in stitcher.open] == [(100, 0), (300, 288), (900, 320)]
 
 
 def test_a_break_parts_a_defect_only_in_the_camera_that_has_it():

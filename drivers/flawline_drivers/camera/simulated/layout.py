@@ -65,6 +65,16 @@ def edges(settings: SimulatedSettings, along_mm: NDArray[np.float64]) -> NDArray
     return np.stack([middle - halves[0], middle + halves[1]], axis=1)
 
 
+def drift_mm(
+    settings: SimulatedSettings, defect: DefectPlacement, along_mm: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """How far a defect has moved across at each place. A running line wanders with the cloth, as dirt does not."""
+    if defect.kind != "running-line" or settings.edges_mm is None:
+        return np.zeros_like(along_mm)
+    middles: NDArray[np.float64] = edges(settings, np.append(along_mm, defect.along_mm)).mean(1)
+    return middles[:-1] - middles[-1:]
+
+
 def place_defects(settings: SimulatedSettings, start_mm: float, end_mm: float) -> Iterator[DefectPlacement]:
     """Yields every defect that the camera sees between two places along the web, and possibly some nearby."""
     kinds = settings.defects or _DEFAULT_KINDS[settings.material]

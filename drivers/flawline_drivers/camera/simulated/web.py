@@ -64,7 +64,8 @@ class SimulatedWeb:
         for defect, box in self._in_view(first, count):
             rows = slice(max(0, box.y - first), box.y + box.height - first)
             columns = slice(box.x, box.x + box.width)
-            u = (self._across_mm[None, columns] - defect.across_mm) / defect.width_mm * 2 - 1
+            left_mm = defect.across_mm + layout.drift_mm(settings, defect, along_mm[rows])
+            u = (self._across_mm[None, columns] - left_mm[:, None]) / defect.width_mm * 2 - 1
             v = (along_mm[rows, None] - defect.along_mm) / defect.length_mm * 2 - 1
             patch = planes[:, rows, columns].astype(np.float64)
             painted = synthetic_defects.paint(patch, defect, u, v, lamps, lit[:, None, columns])
@@ -80,9 +81,9 @@ class SimulatedWeb:
         settings = self.settings
         last = min(first + count, self.length_lines)
         for defect in layout.place_defects(settings, first * settings.mm_per_line, last * settings.mm_per_line):
-            left, right = np.searchsorted(
-                self._across_mm, [defect.across_mm, defect.across_mm + defect.width_mm]
-            ).tolist()
+            drift_mm = layout.drift_mm(settings, defect, defect.along_mm + np.linspace(0, defect.length_mm, 256))
+            sides_mm = [defect.across_mm + drift_mm.min(), defect.across_mm + defect.width_mm + drift_mm.max()]
+            left, right = np.searchsorted(self._across_mm, sides_mm).tolist()
             top = round(defect.along_mm / settings.mm_per_line)
             bottom = min(round((defect.along_mm + defect.length_mm) / settings.mm_per_line), self.length_lines)
             if left < right and max(top, first) < min(bottom, last):

@@ -64,7 +64,7 @@ class Planes:
 
 def make_planes(pixels: Pixels, mask: MaterialMask, limits: BaselineLimits, buffer: Floats | None = None) -> Planes:
     """`buffer` is memory for `detail` to use if it is large enough."""
-    blocks, like, (lines, width) = mask.blocks, mask.like, pixels.shape[:2]
+    blocks, like, (lines, width) = mask.blocks, mask.ordinary, pixels.shape[:2]
     inside = mask.inside.repeat(BLOCK_PX // CELL_PX, 1).repeat(BAND_CELLS, 0)
     inside[-(-lines // CELL_PX) :] = inside[:, -(-width // CELL_PX) :] = False
     level = np.maximum(local_baseline(blocks.level, like), f32(1))

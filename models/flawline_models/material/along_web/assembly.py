@@ -1,8 +1,7 @@
 """From one camera's verdicts between two breaks to its defects and what it could not see, in pixels."""
 
 import math
-from collections import defaultdict
-from dataclasses import replace
+from collections import defaultdict, deque
 from itertools import groupby
 from operator import itemgetter
 
@@ -13,17 +12,20 @@ from flawline_models.material.along_web.band import Mark
 from flawline_models.material.along_web.enclosed import HoleFinder
 from flawline_models.material.along_web.follower import WebFollower
 
+_JITTER_PX = 32
+_MOST_GROWING = 80
+"""Only so many of the newest blind areas may grow by the next."""
+
 
 class DefectAssembler:
     def __init__(self, join_px: tuple[int, int]) -> None:
         self.groups: list[FindingGroup[Finding]] = []
         self.blind_areas: list[BlindArea] = []
         """Whole bands too. Those that follow each other in the same columns are one."""
-        self.blind_lines = defaultdict[BandStatus, float](float)
-        """For each cause, the lines that it took. A line that is blind in part counts by that part of its material."""
         self._stitcher, self._holes = Stitcher[Finding](join_px), HoleFinder()
         self._follower: WebFollower | None = None
         self._extents_px: list[tuple[float, float]] = []
+        self._growing = deque[int](maxlen=_MOST_GROWING)
 
     def add(self, strip: Strip, verdict: Verdict) -> None:
         overview = verdict.overview
@@ -36,7 +38,7 @@ class DefectAssembler:
             top = strip.first_line + index * BAND_LINES
             lines = min(BAND_LINES, strip.lines - index * BAND_LINES)
             if status is not BandStatus.OK:
-                self._note_blind(BlindArea(0, top, overview.width_px, lines, status), 1.0)
+                self._note_blind(BlindArea(0, top, overview.width_px, lines, status))
             if overview.expectation.hides:
                 self._stitch(list(self._holes.add_row(top, top + lines, spans.get(index, []))))
         pending_from = min(self._follower.pending_from, self._holes.pending_from)
@@ -48,19 +50,37 @@ class DefectAssembler:
         self.groups += self._stitcher.close(math.inf)
         self.groups.sort(key=lambda group: (group.bottom, group.left, group.top))
 
+    def blind_lines(self) -> dict[BandStatus, float]:
+        """The lines that each cause took. One that is blind in part counts by that part of its material, once."""
+        by_band = defaultdict[int, list[BlindArea]](list)
+        for area in sorted(self.blind_areas, key=lambda area: area.x):
+            for band in range(int(area.y) // BAND_LINES, math.ceil((area.y + area.height) / BAND_LINES)):
+                by_band[band].append(area)
+        lines = defaultdict[BandStatus, float](float)
+        for band, areas in by_band.items():
+            left, right = self._extents_px[band]
+            reached = left
+            for area in areas:
+                end = max(reached, min(right, area.x + area.width))
+                share = max(0.0, end - max(reached, area.x)) / max(1.0, right - left)
+                lines[area.cause] += share * min(BAND_LINES, area.y + area.height - band * BAND_LINES)
+                reached = end
+        return lines
+
     def _stitch(self, marks: list[Mark]) -> None:
         for mark in marks:
             if isinstance(mark, Finding):
                 self._stitcher.add(mark)
             else:
                 self._stitcher.withdraw(mark)
-                left, right = self._extents_px[int(mark.y + mark.height - 1) // BAND_LINES]
-                self._note_blind(mark, min(1.0, mark.width / max(1.0, right - left)))
+                self._note_blind(mark)
 
-    def _note_blind(self, area: BlindArea, share: float) -> None:
-        self.blind_lines[area.cause] += share * area.height
-        for index, old in enumerate(self.blind_areas):
-            if (old.x, old.width, old.cause, old.y + old.height) == (area.x, area.width, area.cause, area.y):
-                self.blind_areas[index] = replace(old, height=old.height + area.height)
+    def _note_blind(self, area: BlindArea) -> None:
+        for index in self._growing:
+            old = self.blind_areas[index]
+            left, right = min(old.x, area.x), max(old.x + old.width, area.x + area.width)
+            if (old.cause, old.y + old.height) == (area.cause, area.y) and right - left <= area.width + _JITTER_PX:
+                self.blind_areas[index] = BlindArea(left, old.y, right - left, old.height + area.height, area.cause)
                 return
+        self._growing.appendleft(len(self.blind_areas))
         self.blind_areas.append(area)

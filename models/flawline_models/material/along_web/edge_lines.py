@@ -4,15 +4,17 @@ import math
 from dataclasses import dataclass
 
 from flawline_models.core.detector import Finding, Look
-from flawline_models.core.overview import BLOCK_PX, Expectation
+from flawline_models.core.overview import BLOCK_PX, CRISP, Expectation
 from flawline_models.core.strips import BAND_LINES
-from flawline_models.material.along_web.band import Band, area_finding
+from flawline_models.material.along_web.band import GROSS_SCORE, Band, area_finding
 from flawline_models.material.along_web.shadows import HiddenRun
 from flawline_models.material.background import VISIBLE, change, looks_like
 
 _SLOPE, _LONE_SLOPE = 0.04, 0.08
 """How steeply an edge may move by itself; and where no other edge shows how much of that is wandering."""
 _VAGUE_TOLERANCE_PX = 3.5 * BLOCK_PX
+_FRAYING_ROOM, _FRAYING_BANDS = 1.5, 2
+"""For so many bands an edge may stray this many times as far."""
 _YOUNG_LINES = 1536
 """A line that is younger than this may have begun within a bite."""
 _OTHER_BACKGROUND = math.log(1.5)
@@ -33,6 +35,7 @@ class _Side:
     shadowed: bool = False
     inherited: bool = False
     """The shadow was there from the first band."""
+    bitten_bands: int = 0
 
 
 class EdgeLines:
@@ -91,7 +94,10 @@ class EdgeLines:
                             )
                         )
                     else:
-                        bites.append(area_finding(left, band.top, right, band.bottom, look=Look.HOLE))
+                        side.bitten_bands += 1
+                        least_px = tolerance_px * (_FRAYING_ROOM if side.bitten_bands <= _FRAYING_BANDS else 1)
+                        score = min(GROSS_SCORE, depth_px / least_px)
+                        bites.append(area_finding(left, band.top, right, band.bottom, score, Look.HOLE))
                         side.line_px += inward * creep_px
                     continue
                 if -depth_px > 2.5 * tolerance_px and self._began_in_bite(side, band, index):
@@ -104,6 +110,7 @@ class EdgeLines:
             else:
                 side.outermost_px = side.line_px
             side.shadowed = side.inherited = False
+            side.bitten_bands = 0
             side.background, side.cloth_level = band.margins[index], band.level
         return bites, hidden
 
@@ -120,10 +127,12 @@ class EdgeLines:
     def _began_in_bite(self, side: _Side, band: Band, index: int) -> bool:
         is_young = band.top - self._first_line < _YOUNG_LINES and not side.shadowed
         is_beyond = _INWARD[index] * (side.outermost_px - band.edges_px[index]) > self._expected.edge_tolerance_px
-        return is_young and is_beyond and self._expected.has_edges and bool(band.sharp[index]) and side.background > 0
+        return (
+            is_young and is_beyond and self._expected.has_edges and band.sharp[index] == CRISP and side.background > 0
+        )
 
     def _shows_background(self, side: _Side, band: Band, index: int, left: float, right: float) -> bool:
-        shown = [band.margins[index]] + ([] if band.sharp[index] else [band.level_between(left, right)])
+        shown = [band.margins[index]] + ([] if band.sharp[index] == CRISP else [band.level_between(left, right)])
         if side.background > 0:
             relit = side.background * band.level / side.cloth_level
             known = side.background >= VISIBLE
@@ -156,11 +165,9 @@ class EdgeLines:
             is_narrow = width_px < _NARROW_SHARE * (expected.width_px or 0)
             wider_margin = band.edges_px[0] > len(band.levels) * BLOCK_PX - band.edges_px[1]
             is_black = margin < VISIBLE and wider_margin == (side == 0)
-            fades = band.sharp[1 - side] and not band.sharp[side]
+            fades = band.sharp[1 - side] == CRISP != band.sharp[side]
             may_hide = is_narrow or margin < _DARK_SHARE * band.level
-            return (is_narrow and (is_black or bool(fades))) or (
-                may_hide and not self._is_taught_background(margin, band)
-            )
+            return (is_narrow and (is_black or fades)) or (may_hide and not self._is_taught_background(margin, band))
         if change(band.level, margin) > _OTHER_BACKGROUND:
             return False
         return not expected.has_edges or change(margin, other) > _OTHER_BACKGROUND

@@ -16,6 +16,7 @@ from flawline_models.material.along_web.shadows import HiddenRun, ShadowWatch, r
 from flawline_models.material.background import VISIBLE, looks_like
 
 _STATUSES = tuple(BandStatus)
+_MISLED_SHARE = 0.5
 
 
 @dataclass
@@ -34,6 +35,8 @@ class WebFollower:
         self.expectation, self.width_px = expectation, width_px
         self._first_line: int | None = None
         self._extent_px = (0.0, float(width_px))
+        self._misled_by_light = False
+        """Some detectors take all cloth for a flaw once the light has changed. Until that ends, they judge nothing."""
         self._edges: EdgeLines | None = None
         self._full_width = FullWidthWatch(expectation)
         self._shadows = ShadowWatch()
@@ -74,6 +77,11 @@ class WebFollower:
     def _step(self, band: Band, findings: list[Finding], odd_runs: list[HiddenRun]) -> list[Mark]:
         hides = self.expectation.hides
         whole = None if hides else self._full_width.step(band, *self._extent_px)
+        if self._misled_by_light and band.status in JUDGED:
+            flagged_px = sum(finding.width for finding in findings)
+            self._misled_by_light = flagged_px > _MISLED_SHARE * (self._extent_px[1] - self._extent_px[0])
+            band.status = BandStatus.LIGHT_STEP if self._misled_by_light else band.status
+        self._misled_by_light |= band.status is BandStatus.LIGHT_STEP
         marks: list[Mark] = []
         if band.status in JUDGED or (hides and band.status is BandStatus.NO_MATERIAL):
             self._first_line = band.top if self._first_line is None else self._first_line

@@ -35,8 +35,8 @@ class OtherArticleWatch:
 
     def step(self, band: Band, left_px: float, right_px: float) -> list[Finding]:
         """Sets the status where the pattern has been wrong for too long. Gives a foreign piece that has ended."""
-        is_like = self._least_pattern <= band.pattern <= self._most_pattern
-        self._unlike_bands = 0 if is_like else self._unlike_bands + 1
+        is_unlike = band.pattern < self._least_pattern or band.pattern > self._most_pattern
+        self._unlike_bands = self._unlike_bands + 1 if is_unlike else 0
         self._held_bands = _HELD_BANDS if self._unlike_bands > self._most_unlike_bands else self._held_bands - 1
         if self._held_bands > 0 and band.status is BandStatus.OK:
             band.status = BandStatus.WRONG_ARTICLE

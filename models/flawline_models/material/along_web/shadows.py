@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
+from flawline_models.core.overview import CRISP
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.material.along_web.band import (
     EXTENDING_SCORE,
@@ -165,7 +166,7 @@ def _cause(own_level: float, level: float) -> BandStatus:
 def _has_moved(shadow: _Shadow, run: HiddenRun, band: Band) -> bool:
     first = shadow.run
     room_px = max(_STILL_PX, _STILL_SHARE * (first.right - first.left))
-    if run.may_be_edge and run.side is not None and band.sharp[run.side]:
+    if run.may_be_edge and run.side is not None and band.sharp[run.side] == CRISP:
         room_px = _FRAYING_PX
     moves = [abs(run.left - first.left), abs(run.right - first.right)]
     return (max(moves) if run.side is None else moves[1 - run.side]) > room_px

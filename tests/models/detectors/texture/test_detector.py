@@ -122,14 +122,22 @@ def test_a_speck_of_a_few_pixels():
 
 @pytest.mark.parametrize(("lines", "factor"), [(4, 0.9), (16, 1.06), (48, 0.94), (110, 0.92)])
 def test_a_faint_full_width_bar(lines, factor):
-    [box] = defects(shaded(factor, slice(500, 500 + lines), slice(None)))
+    pixels = shaded(factor, slice(500, 500 + lines), slice(None))
+    [box] = defects(np.where(pixels < 40, web().lines(0, 1024), pixels))
     assert box.label == "weft" and box.width > 600 and box.y < 500 + lines / 2 < box.y + box.height
 
 
 @pytest.mark.parametrize(("width", "factor"), [(3, 0.6), (10, 0.8), (120, 0.8)])
 def test_a_warp_fault_never_becomes_normal(width, factor):
-    [box] = defects(shaded(factor, slice(None), slice(500, 500 + width), lines=10_000))
+    [box] = defects(shaded(factor, slice(None), slice(500, 500 + width), lines=10_000, name="colour"), "colour")
     assert box.label == "warp" and box.height > 9900 and box.x <= 500 + width / 2 <= box.x + box.width
+
+
+def test_the_simulators_running_line_wanders_with_the_cloth_and_is_no_dirt():
+    flawed = web(defects_per_m=0.4, defects=["running-line"])
+    [true] = flawed.planted(0, 12_000)
+    result = inspector().inspect(flawed.lines(0, 12_000))
+    assert max(overlap(box, true) for box in result.defects) > 0.6 and not result.blind_areas
 
 
 def test_a_large_soft_stain():
