@@ -12,11 +12,12 @@ import numpy as np
 from flawline.config.articles import DEFAULT_RULES
 from flawline_drivers.camera.settings import SimulatedSettings
 from flawline_drivers.camera.simulated.web import SimulatedWeb
-from flawline_models.core.detector import BandStatus, Finding
-from flawline_models.core.stitching import FindingGroup, Stitcher
+from flawline_models.core.detector import Finding
+from flawline_models.core.stitching import FindingGroup
 from flawline_models.core.strips import Pixels, StripCutter
 from flawline_models.inspector import Inspector
 from flawline_models.loading import load_detector, teach
+from flawline_models.material.along_web.assembly import DefectAssembler
 
 MM_PER_PX = 0.2
 FRAME_LINES = 2048
@@ -53,23 +54,21 @@ def main() -> None:
     model = teach([lit(sample, index * 512, 512) for index in range(12)])
     print(*model.manifest.made["report"], sep="\n")
     inspector = Inspector([load_detector(model)])
-    cutter, stitcher = StripCutter(inspector.context_lines), Stitcher[Finding](inspector.join_px)
-    groups, area_m2, first, unjudged = [], 0.0, 0, 0
+    cutter, assembler = StripCutter(inspector.context_lines), DefectAssembler(inspector.join_px)
+    area_m2, first = 0.0, 0
     while area_m2 < args.m2:
         for strip in cutter.add(lit(web, first, FRAME_LINES)):
-            verdict = inspector.judge(strip)
-            for finding in verdict.findings:
-                stitcher.add(finding)
-            groups += stitcher.close(strip.first_line + strip.lines)
+            assembler.add(strip, verdict := inspector.judge(strip))
             area_m2 += np.isfinite(verdict.scores).sum() * (verdict.cell_px * MM_PER_PX) ** 2 / 1e6
-            unjudged += np.count_nonzero(verdict.band_status != BandStatus.OK)
         first += FRAME_LINES
-    defects = [group for group in groups + stitcher.close(math.inf) if group.strongest.score >= 1]
+    assembler.finish()
+    unjudged = sum(assembler.blind_lines().values())
+    defects = [group for group in assembler.groups if group.strongest.score >= 1]
     budget = model.manifest.made["settings"]["false_alarms_per_100_m2"]
     print(f"{area_m2:.0f} m² of good {args.material}: {len(defects)} false alarms", end=", ")
     print(f"{100 * len(defects) / area_m2:.1f} per 100 m² (budget {budget:g})")
     print(f"highest score {max((d.strongest.score for d in defects), default=0):.2f}", end=", ")
-    print(f"{sum(map(stops, defects))} stops by the default rules, {unjudged} bands not judged")
+    print(f"{sum(map(stops, defects))} stops by the default rules, {unjudged:.0f} lines not judged")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from flawline_models.core.classifier import Classifier
 from flawline_models.core.detector import Detector
 from flawline_models.core.strips import MAX_CONTEXT_LINES, Pixels, Strip
 from flawline_models.errors import InputError
+from flawline_models.material.warm_up import warm_up
 from flawline_models.method import (
     METHODS,
     ClassifierMethod,
@@ -86,6 +87,7 @@ def load_detector(model: Model, runtime: Runtime = Runtime()) -> Detector:  # no
             raise _mismatch()
         if not _agrees(scores, expected, model.manifest.version):
             raise _mismatch()
+        warm_up(model.sample.dtype)
         return detector if runtime.sensitivity == 1 else module.load_detector(model.data, runtime)
 
 

@@ -17,6 +17,8 @@ _FRAYING_ROOM, _FRAYING_BANDS = 1.5, 2
 """For so many bands an edge may stray this many times as far."""
 _YOUNG_LINES = 1536
 """A line that is younger than this may have begun within a bite."""
+_REGAINED_TOLERANCES = 2.5
+"""It did, if the edge then comes back this many times its tolerance."""
 _OTHER_BACKGROUND = math.log(1.5)
 _NARROW_SHARE = 0.85
 _DARK_SHARE = 0.35
@@ -78,40 +80,26 @@ class EdgeLines:
             self._wander(band)
         creep_px = (_SLOPE if both else _LONE_SLOPE) * BAND_LINES
         for index, side in enumerate(self._sides):
-            inward, edge_px = _INWARD[index], band.edges_px[index]
-            depth_px = inward * (edge_px - side.line_px)
-            tolerance_px = self._expected.edge_tolerance_px
-            if abs(depth_px) > tolerance_px:
-                tolerance_px = max(tolerance_px, 0 if band.sharp[index] else _VAGUE_TOLERANCE_PX)
-                left, right = sorted((side.line_px, edge_px))
-                if depth_px > tolerance_px:
-                    side.shadowed = not self._shows_background(side, band, index, left, right)
-                    if side.shadowed:
-                        may_be_edge = side.inherited and not self._expected.width_px
-                        hidden.append(
-                            HiddenRun(
-                                left, right, index, side.inherited, may_be_edge, *self._evidence(side, band, index)
-                            )
-                        )
-                    else:
-                        side.bitten_bands += 1
-                        least_px = tolerance_px * (_FRAYING_ROOM if side.bitten_bands <= _FRAYING_BANDS else 1)
-                        score = min(GROSS_SCORE, depth_px / least_px)
-                        bites.append(area_finding(left, band.top, right, band.bottom, score, Look.HOLE))
-                        side.line_px += inward * creep_px
-                    continue
-                if -depth_px > 2.5 * tolerance_px and self._began_in_bite(side, band, index):
+            depth_px = _INWARD[index] * (band.edges_px[index] - side.line_px)
+            tolerance_px = max(self._expected.edge_tolerance_px, 0 if band.sharp[index] else _VAGUE_TOLERANCE_PX)
+            left, right = sorted((side.line_px, band.edges_px[index]))
+            if depth_px <= tolerance_px:
+                if -depth_px > _REGAINED_TOLERANCES * tolerance_px and self._began_in_bite(side, band, index):
                     bites.append(area_finding(left, self._first_line, right, band.top, look=Look.HOLE))
-                    side.outermost_px = edge_px
-            free_px = max(creep_px, math.inf if side.shadowed else inward * (side.line_px - side.outermost_px))
-            side.line_px += inward * min(max(depth_px, -free_px), creep_px)
-            if inward * (side.line_px - side.outermost_px) > creep_px and not side.shadowed:
-                side.outermost_px += inward * creep_px
+                    side.outermost_px = band.edges_px[index]
+                _follow_edge(side, band, index, creep_px)
+            elif self._shows_background(side, band, index, left, right):
+                side.shadowed, side.bitten_bands = False, side.bitten_bands + 1
+                least_px = tolerance_px * (_FRAYING_ROOM if side.bitten_bands <= _FRAYING_BANDS else 1)
+                score = min(GROSS_SCORE, depth_px / least_px)
+                bites.append(area_finding(left, band.top, right, band.bottom, score, Look.HOLE))
+                side.line_px += _INWARD[index] * creep_px
             else:
-                side.outermost_px = side.line_px
-            side.shadowed = side.inherited = False
-            side.bitten_bands = 0
-            side.background, side.cloth_level = band.margins[index], band.level
+                side.shadowed = True
+                may_be_edge = side.inherited and not self._expected.width_px
+                hidden.append(
+                    HiddenRun(left, right, index, side.inherited, may_be_edge, *self._evidence(side, band, index))
+                )
         return bites, hidden
 
     def _wander(self, band: Band) -> None:
@@ -171,3 +159,18 @@ class EdgeLines:
         if change(band.level, margin) > _OTHER_BACKGROUND:
             return False
         return not expected.has_edges or change(margin, other) > _OTHER_BACKGROUND
+
+
+def _follow_edge(side: _Side, band: Band, index: int, creep_px: float) -> None:
+    """The line creeps towards a sound edge. After a bite or a shadow it may return at once to where it lay."""
+    inward = _INWARD[index]
+    depth_px = inward * (band.edges_px[index] - side.line_px)
+    free_px = max(creep_px, math.inf if side.shadowed else inward * (side.line_px - side.outermost_px))
+    side.line_px += inward * min(max(depth_px, -free_px), creep_px)
+    if inward * (side.line_px - side.outermost_px) > creep_px and not side.shadowed:
+        side.outermost_px += inward * creep_px
+    else:
+        side.outermost_px = side.line_px
+    side.shadowed = side.inherited = False
+    side.bitten_bands = 0
+    side.background, side.cloth_level = band.margins[index], band.level
