@@ -94,7 +94,7 @@ def test_after_a_restart_an_open_defect_goes_on_under_its_id_and_the_stop_stays(
     state = msgspec.json.decode(msgspec.json.encode(first.line.state()), type=State)
     second = DrivenLine(state=state, stored=first.stored(Defect))
     second.captured, second.sequence = first.captured, first.sequence
-    assert second.feed(64, strip_result(64, [flaw(64)])).stop_request
+    assert second.feed(192, strip_result(192, [flaw(64)])).stop_request
     assert [(each.id, each.length_mm, each.state) for each in second.stored(Defect)] == [(1, 23, "final")]
     assert second.line.snapshot(second.now_s).stops == 1
 
