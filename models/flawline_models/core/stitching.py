@@ -107,7 +107,7 @@ class Stitcher(Generic[F]):
         self.open = [
             group
             for group in self.open
-            if not group.suspect
+            if not (group.suspect and group.left < area.x + area.width and area.x < group.right)
             or not any(
                 old.left < area.x + area.width and area.x < old.right and old.bottom > last_band
                 for old in group.frontier

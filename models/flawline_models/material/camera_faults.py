@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from flawline_models.core.arrays import Flags, Floats
 from flawline_models.core.overview import BLOCK_PX
 from flawline_models.core.strips import BAND_LINES, Pixels
-from flawline_models.material.background import ALIKE, BLACK, LEAST_STEP, VISIBLE, follows_light
+from flawline_models.material.background import ALIKE, BLACK, CLIPPED, LEAST_STEP, VISIBLE, follows_light
 from flawline_models.material.description import GROSS_CHANGE
 
 NO_EVIDENCE, CLOTH, CLOTH_ENDS, LIGHT = range(4)
@@ -28,7 +28,7 @@ _SAME_WEAVE = 1.2
 _follows_light = numba.njit(cache=True, nogil=True)(follows_light)
 
 
-def lost_packets(grey: Pixels) -> Flags:
+def lost_packets(grey: Pixels, edges_px: Floats) -> Flags:
     """The bands with lines of exact zeros that no cloth gives: one or two lines, or a few through the whole picture."""
     zero = grey[:, min(_SAMPLE_PX, grey.shape[1]) // 2 :: _SAMPLE_PX] == 0
     lost = np.zeros(len(grey), np.bool_)
@@ -43,11 +43,20 @@ def lost_packets(grey: Pixels) -> Flags:
         for row in np.flatnonzero(windows.any(1)).tolist():
             first = int(windows[row].argmax()) * _SAMPLE_PX + min(_SAMPLE_PX, grey.shape[1]) // 2
             lost[row] = not grey[row, first : first + max(BLOCK_PX, (samples - 1) * _SAMPLE_PX)].any()
+            lost[row] &= not _ends_at_edges(grey[row], edges_px[row // BAND_LINES])
     return np.asarray(lost.reshape(-1, BAND_LINES).any(1))
 
 
+def _ends_at_edges(line: Pixels, edges_px: Floats) -> bool:
+    """Whether the zeros span the cloth and spare the background on both sides, which no packet would."""
+    ends_px = np.flatnonzero(line == 0)[[0, -1]]
+    return bool(line[0] and line[-1] and (np.abs(ends_px - edges_px) <= BLOCK_PX).all())
+
+
 @numba.njit(cache=True, nogil=True)
-def level_changes(level: Floats, contrast: Floats, edges_px: Floats, least_step: float) -> NDArray[np.uint8]:
+def level_changes(
+    level: Floats, contrast: Floats, edges_px: Floats, least_step: float, hides: bool
+) -> NDArray[np.uint8]:
     """For each band, what made the level change between the bands before and after it.
 
     The light did if the background changed with the cloth beside it. With no background in view, it did if all the
@@ -64,15 +73,25 @@ def level_changes(level: Floats, contrast: Floats, edges_px: Floats, least_step:
         if left >= right:
             continue
         first, end = int(left // BLOCK_PX), min(blocks, math.ceil(right / BLOCK_PX))
+        inner_first, inner_end = first, end
+        if hides:  # The outline moves from band to band, so only leather that all three have shows the light.
+            inner_first = math.ceil(np.nanmax(edges_px[before : after + 1, 0]) / BLOCK_PX)
+            inner_end = int(np.nanmin(edges_px[before : after + 1, 1]) // BLOCK_PX)
+            if inner_first >= inner_end:
+                continue
         # A flicker within one band leaves the bands before and after it alike.
         for a, b in ((before, after), (before, band)):
             ratios = (level[b] + np.float32(BLACK)) / (level[a] + np.float32(BLACK))
             for side in range(2):
                 outside = slice(end + 1, blocks) if side else slice(0, max(0, first - 1))
-                beside = slice(max(first, end - _BESIDE_BLOCKS), end) if side else slice(first, first + _BESIDE_BLOCKS)
+                beside = (
+                    slice(max(inner_first, inner_end - _BESIDE_BLOCKS), inner_end)
+                    if side
+                    else slice(inner_first, inner_first + _BESIDE_BLOCKS)
+                )
                 cause = _cause_at_side(level[a], level[b], ratios, outside, beside)
                 causes[band] = max(causes[band], cause)
-        if causes[band] == NO_EVIDENCE and 2 <= band < bands - 2:
+        if causes[band] == NO_EVIDENCE and not hides and 2 <= band < bands - 2:
             around = (slice(band - 2, band + 3), slice(first + (first > 0), end - (end < blocks)))
             causes[band] = LIGHT if _is_even_step(level[around], contrast[around], least_step) else NO_EVIDENCE
     return causes
@@ -88,6 +107,8 @@ def _cause_at_side(before: Floats, after: Floats, ratios: Floats, outside: slice
     if _follows_light(cloth, math.log(np.median(ratios[outside]))):
         return LIGHT
     background = np.median(before[outside]) + BLACK
+    if 0 < cloth <= GROSS_CHANGE and background > CLIPPED and np.median(after[beside]) < CLIPPED:
+        return NO_EVIDENCE  # A backlight that is white already cannot show more light.
     nearest = min(
         abs(math.log((np.median(before[beside]) + BLACK) / background)),
         abs(math.log((np.median(after[beside]) + BLACK) / background)),

@@ -1,6 +1,5 @@
 """Where the material lies in a strip, and whether each band can be judged. Every detector starts with this."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -136,28 +135,27 @@ def _hides(level: Floats, like: Flags, tone: NDArray[np.int8], material: Materia
 
 
 def _statuses(
-    material: Material, blocks: Blocks, edges: Edges, empty: Flags, other: Flags, spoils: int
+    material: Material, blocks: Blocks, edges: Edges, empty: Flags, other: Flags, margin_bands: int
 ) -> NDArray[np.uint8]:
-    """What is over within three bands is a flaw. A fault of the camera also spoils `spoils` bands on each side."""
+    """What is over within three bands is a flaw. A fault of the camera also spoils `margin_bands` on each side."""
     hides = material.belt_level is not None
-    least_step = math.inf if hides else material.least_step
-    causes = camera_faults.level_changes(blocks.level, blocks.contrasts[0], edges.edges_px, least_step)
+    causes = camera_faults.level_changes(blocks.level, blocks.contrasts[0], edges.edges_px, material.least_step, hides)
     blind = np.zeros(len(empty), np.uint8)
     if empty.any():
         blind[empty] = _why_empty(material, blocks.level[empty], blocks.contrasts[0, empty])
         blind[~runs.lasting(empty) & ~(hides & (blind == BandStatus.NO_MATERIAL))] = BandStatus.OK
         blind[(blind > 0) & (causes == camera_faults.CLOTH_ENDS)] = BandStatus.NO_MATERIAL
-    lost = camera_faults.lost_packets(blocks.grey)
+    lost = camera_faults.lost_packets(blocks.grey, edges.edges_px)
     blind[(blind == 0) & (causes == camera_faults.LIGHT) & ~runs.around(lost, np.logical_or)] = BandStatus.LIGHT_STEP
     blind[lost] = BandStatus.LOST_PACKETS
     # Belt spoils nothing, and nor does a flaw in the cloth that leaves nothing like it.
     is_flaw = empty & (causes == camera_faults.CLOTH)
-    for _ in range(spoils):
+    for _ in range(margin_bands):
         is_flaw = runs.around(is_flaw, np.logical_or)
     is_belt = hides & (blind == BandStatus.NO_MATERIAL)
     spoiling = np.where(is_belt | (is_flaw & (blind < BandStatus.LIGHT_STEP)), 0, blind)
     strange = runs.lasting(other & ~np.isnan(edges.cloth_level))
-    for _ in range(spoils):
+    for _ in range(margin_bands):
         spoiling = np.where(spoiling > 0, spoiling, runs.around(spoiling, np.maximum))
         strange = runs.around(strange, np.logical_or)
     statuses = np.select([blind > 0, spoiling > 0, strange], [blind, spoiling, BandStatus.WRONG_ARTICLE], BandStatus.OK)

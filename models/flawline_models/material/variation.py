@@ -23,8 +23,8 @@ _PATTERN_ROOM = _EDGE_ROOM = 1.5
 
 def learn_variation(limits: Material, images: Sequence[Pixels]) -> Material:
     """`limits` tells the material from its background, and has no more than that."""
-    unsuspecting = Material(**limits.model_dump() | {"swing": 10.0})
-    masks = [_without_pixels(find_mask(unsuspecting, Strip.whole(np.ascontiguousarray(image)))) for image in images]
+    any_swing = Material(**limits.model_dump() | {"swing": 10.0})
+    masks = [_without_pixels(find_mask(any_swing, Strip.whole(np.ascontiguousarray(image)))) for image in images]
     masks = [mask for mask in masks if mask.present.any()]
     values: dict[str, object] = {}
     if masks and limits.belt_level is not None:

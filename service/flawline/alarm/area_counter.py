@@ -37,7 +37,7 @@ class AreaCounter:
         """After the lines in which they lie."""
         for reason, place in parts:
             new_mm2 = place.area_mm2 - covered_mm2(parts_within(self._unseen[camera], place))
-            _add(self.counts[camera].owed_mm2, reason, max(0.0, new_mm2))
+            _add(self.counts[camera].pending_mm2, reason, max(0.0, new_mm2))
             self._remember(camera, place)
 
     def settle(self) -> None:
@@ -49,10 +49,10 @@ class AreaCounter:
             for reason, length_mm in counts.waiting_mm.items():
                 _add(counts.area_mm2, reason, length_mm * counts.width_mm)
             counts.waiting_mm.clear()
-            for reason, owed_mm2 in counts.owed_mm2.items():
-                taken_mm2 = min(owed_mm2, inspected_mm2)
+            for reason, pending_mm2 in counts.pending_mm2.items():
+                taken_mm2 = min(pending_mm2, inspected_mm2)
                 _add(counts.area_mm2, reason, taken_mm2)
-                counts.owed_mm2[reason], inspected_mm2 = owed_mm2 - taken_mm2, inspected_mm2 - taken_mm2
+                counts.pending_mm2[reason], inspected_mm2 = pending_mm2 - taken_mm2, inspected_mm2 - taken_mm2
             _add(counts.area_mm2, Reason.INSPECTED, inspected_mm2)
 
     def _remember(self, camera: str, place: Rectangle) -> None:

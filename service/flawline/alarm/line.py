@@ -280,7 +280,7 @@ class Line:
         """Gives what became of the strip's bands, the provisional ones too."""
         name, start_mm = outcome.camera, self._coverage.recorded_mm(outcome.camera)
         try:
-            read = self._readers[name].read(outcome, result, start_mm, hides=hides)
+            read = self._readers[name].read(outcome, result, start_mm, self._rolls.boundaries_mm, hides=hides)
         except BadMessage:
             return self._record_unjudged(outcome, Reason.DETECTOR_ERROR)
         for lines, reason in verdicts.line_runs(read.reasons, outcome.lines):
@@ -296,9 +296,8 @@ class Line:
         cuts_mm = [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm]
         self._add_marks(name, final, cuts_mm)
         self._tracker.set_provisional(name, provisional)
-        # A new roll has its own edges, and the gap before it is no flaw.
         if any(at < end_mm for at in cuts_mm):
-            self._finish_reading(name)
+            self._blind_faults.note_break(name, end_mm)
 
         if result.verdict:
             picture_mm = result.verdict.overview.width_px * self._cameras[name].mm_per_px
@@ -316,12 +315,9 @@ class Line:
         self._coverage.areas.add_blind(camera, parts)
         self._blind_faults.add(camera, parts)
 
-    def _finish_reading(self, camera: str) -> None:
+    def _break_web(self, camera: str) -> None:
         self._add_marks(camera, self._readers[camera].finish())
         self._blind_faults.note_break(camera, self._coverage.recorded_mm(camera))
-
-    def _break_web(self, camera: str) -> None:
-        self._finish_reading(camera)
         self._tracker.cut(camera, self._coverage.recorded_mm(camera))
 
     def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from flawline_drivers.camera.base import CommonCameraSettings
 from flawline_models.core.detector import JUDGED, BandStatus, BlindArea, Finding, Verdict
 from flawline_models.core.strips import BAND_LINES, Pixels
 from flawline_models.material.along_web.band import Mark
-from flawline_models.material.along_web.follower import WebFollower
+from flawline_models.material.along_web.follower import FollowedBands, WebFollower
 
 NEWEST_LINES_SCORE = 1.25
 """Where the newest line cuts off a detector's filters, good material scores up to a tenth more than it finally will.
@@ -56,8 +56,13 @@ class VerdictReader:
         """A finding may yet come that begins here."""
         return self._origin_mm + self._follower.pending_from * self._camera.mm_per_line if self._follower else math.inf
 
-    def read(self, outcome: Outcome, result: StripResult, start_mm: float, *, hides: bool) -> ReadVerdict:
-        """`start_mm` is the position of the outcome's first line. Between hides, an empty belt counts as inspected."""
+    def read(
+        self, outcome: Outcome, result: StripResult, start_mm: float, rolls_mm: Sequence[float] = (), *, hides: bool
+    ) -> ReadVerdict:
+        """`start_mm` is the position of the outcome's first line. Between hides, an empty belt counts as inspected.
+
+        A new roll, at each of `rolls_mm`, has its own edges and level, and the gap before it is no flaw.
+        """
         verdict, read = checked_verdict(outcome, result), ReadVerdict()
         overview, first_line = verdict.overview, outcome.first_line
         expectation = replace(overview.expectation, hides=True) if hides else overview.expectation
@@ -69,7 +74,14 @@ class VerdictReader:
         self._next_line, self._origin_mm = first_line + outcome.lines, start_mm - first_line * self._camera.mm_per_line
         pictures = {verdict.findings[index]: picture for index, picture in result.pictures.items()}
 
-        followed = follower.follow(verdict, first_line, 0, outcome.lines)
+        followed, band_mm = FollowedBands(), BAND_LINES * self._camera.mm_per_line
+        roll_lines = [BAND_LINES * math.ceil((at - start_mm) / band_mm - 1e-6) for at in rolls_mm]
+        starts = [line for line in roll_lines if 0 <= line < outcome.lines]
+        for index, (start, end) in enumerate(pairwise([0, *starts, outcome.lines])):
+            if index:
+                followed.marks += follower.finish()
+                follower = self._follower = WebFollower(expectation, overview.width_px)
+            followed.extend(follower.follow(verdict, first_line, start, end))
         read.final += [self._on_web(mark, result.model, pictures) for mark in followed.marks]
         statuses, all_lines = followed.statuses, len(verdict.band_status) * BAND_LINES
         if expectation.hides:

@@ -1,6 +1,7 @@
 """Finding each hide's outline on the belt, from the spans of material that the cameras report."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from flawline_models.core.detector import Finding
 from flawline_models.material.along_web.enclosed import HoleFinder
+from flawline_models.material.along_web.tears import find_tears, leather_row
 
 ROW_MM = 5.0
 """Outlines are sampled in rows this far apart, which all cameras share."""
@@ -78,8 +80,9 @@ class HideFinder:
             ended += self._advance(row, _united(self._waiting.pop(row)))
         if limit > self._row + 1:
             ended += self._advance(self._row, [])
-        outlines = (_outline(runs) for runs in ended)
-        return sorted((found for found in outlines if found.area_mm2 >= MIN_AREA_MM2), key=lambda found: found.top_mm)
+        outlines = [found for found in map(_outline, ended) if found.area_mm2 >= MIN_AREA_MM2]
+        self._holes += [tear for outline in outlines for tear in _tears(outline)]
+        return sorted(outlines, key=lambda found: found.top_mm)
 
     def _advance(self, row: int, spans: list[Span]) -> list[list[_Run]]:
         """Join the row's spans to the hides that they touch. Gives the hides that did not go on."""
@@ -97,6 +100,14 @@ class HideFinder:
             edge.append(((left, right), hide))
         self._row, self._edge = row, edge
         return [runs for runs in before if runs and not any(runs is going_on for _, going_on in edge)]
+
+
+def _tears(outline: Outline) -> Iterable[Finding]:
+    spans = defaultdict[int, list[Span]](list)
+    for row, left, right in read_runs(outline.runs).tolist():
+        spans[row].append((left, right))
+    leather = [leather_row(spans[row], outline.width_mm, ROW_MM) for row in range(max(spans) + 1)]
+    return find_tears(np.array(leather), outline.across_mm, outline.top_mm, ROW_MM)
 
 
 def _rows_before(position_mm: float) -> int:

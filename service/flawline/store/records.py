@@ -135,7 +135,7 @@ class AreaCounts(Struct):
     area_mm2: dict[str, float] = {}
     waiting_mm: dict[str, float] = {}
     """Lengths that are not yet counted as area."""
-    owed_mm2: dict[str, float] = {}
+    pending_mm2: dict[str, float] = {}
     """Blind area that is yet to be taken out of the inspected area."""
 
 

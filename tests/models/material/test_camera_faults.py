@@ -11,10 +11,13 @@ from tests.models.material.webs import (
     EDGE,
     KINDS,
     WIDTH,
+    as_pixels,
     causes,
     cloth,
     disc,
     grid,
+    hide,
+    hide_model,
     holding,
     inside_px,
     inspect,
@@ -88,9 +91,10 @@ def test_lost_packets_are_a_gap_and_no_defect(background, pixels):
     assert (result.defects, causes(result)) == ([], {"LOST_PACKETS"})
 
 
-def test_a_thin_black_bar_that_spares_the_backlight_is_a_defect():
+@pytest.mark.parametrize("lines", [2, 6])
+def test_a_thin_black_bar_that_spares_the_backlight_is_a_defect(lines):
     web = cloth()
-    web[500:506, EDGE:-EDGE] = 0
+    web[500 : 500 + lines, EDGE:-EDGE] = 0
     result = inspect(web)
     assert holding(result, 500, 503) and not result.blind_areas
 
@@ -103,6 +107,43 @@ def test_a_dead_pixel_is_a_blind_column_and_no_defect(background, start):
     result = inspect(web, background=background)
     assert (result.status, result.defects, causes(result)) == ("ok", [], {"DEAD_PIXELS"})
     assert all(area.x <= 500 < area.x + area.width for area in result.blind_areas)
+
+
+@pytest.mark.parametrize("rows", [slice(1500, 1512), slice(1500, 1600)])
+def test_a_flaw_that_crosses_a_dead_pixel_is_the_only_defect(rows):
+    web = cloth(lines=2500)
+    web[rows, EDGE:-EDGE] *= 0.5
+    web[:, 500:502] = 0
+    assert {box.y // 200 for box in inspect(web).defects} == {7}
+
+
+def test_a_dead_pixel_is_charged_to_no_hide():
+    web = np.vstack([hide(), hide(seed=10)])
+    web[:, 500:502] = 0
+    result = hide_model()[0].inspect(as_pixels(web))
+    assert result.defects == [] and "DEAD_PIXELS" in causes(result)
+
+
+def test_a_black_line_that_wanders_with_the_cloth_is_no_dead_pixel():
+    web, (y, x) = cloth(lines=2500, wander_px=10), grid(2500)
+    web[(abs(x - 10 * np.sin(y / 300) - 500) < 4) & (y > 500)] = 3
+    (box,) = inspect(web).defects
+    assert box.height >= 2000
+
+
+@pytest.mark.parametrize("x", [440, 500, 560])
+def test_a_hole_just_beyond_a_blind_area_is_found(x):
+    web = cloth("dark roller", 2048)
+    web[disc(web, x, 1500, 30)] = 18
+    web[400:, :300] *= 0.05
+    assert holding(inspect(web, background="dark roller"), x, 1500)
+
+
+def test_more_light_is_no_defect_before_a_backlight_that_is_white_already():
+    web = cloth()
+    web[510:] *= 1.2
+    result = inspect(web)
+    assert (result.defects, causes(result)) == ([], {"LIGHT_STEP"})
 
 
 def dark_line(web, wander_px):

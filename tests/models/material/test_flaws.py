@@ -102,6 +102,13 @@ def test_with_no_background_in_view_a_band_is_a_defect_once_the_cloth_is_back(ga
     assert box.width == WIDTH and box.y <= 520 and box.y + box.height >= 1080
 
 
+def test_after_a_dark_start_that_is_the_defect_and_not_the_good_cloth():
+    web = cloth(lines=2048)
+    web[:200][inside_px(200) >= 0] *= 0.5
+    (box,) = inspect(web).defects
+    assert box.y == 0 and 200 <= box.height < 300
+
+
 def test_a_foreign_piece_of_the_same_level_is_a_defect():
     web = cloth("none", 1600)
     web[500:1100] = 120 + 5 * (weave(3, 600, period=30) - 120)
@@ -165,6 +172,19 @@ class TestHides:
         web[disc(web, 512, 700, radius)] = 18
         (box,) = hide_model(kind)[0].inspect(as_pixels(web)).defects
         assert box.label == "hole" and abs(box.width - 2 * radius) <= 48 and abs(box.height - 2 * radius) <= 64
+
+    @pytest.mark.parametrize("width", [16, 48, 80, 120])
+    @pytest.mark.parametrize("along", [False, True])
+    def test_a_wider_tear_is_still_a_hole(self, kind, width, along):
+        web = hide()
+        web[np.s_[:700, 450 : 450 + width] if along else np.s_[700 : 700 + width, :450]] = 18
+        result = hide_model(kind)[0].inspect(as_pixels(web))
+        assert "hole" in [box.label for box in holding(result, *((460, 500) if along else (300, 710)))]
+
+    def test_a_bay_is_no_change_of_the_light(self, kind):
+        web = hide()
+        web[disc(web, 147, 800, 150)] = 18
+        assert hide_model(kind)[0].inspect(as_pixels(web)).status == "ok"
 
     def test_the_rim_is_judged_all_round(self, kind):
         web, (y, x) = hide(), grid(1600)

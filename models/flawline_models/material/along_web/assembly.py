@@ -5,12 +5,16 @@ from collections import defaultdict, deque
 from itertools import groupby
 from operator import itemgetter
 
+import numpy as np
+
+from flawline_models.core.arrays import Flags
 from flawline_models.core.detector import BandStatus, BlindArea, Finding, Verdict
 from flawline_models.core.stitching import FindingGroup, Stitcher
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.material.along_web.band import Mark
 from flawline_models.material.along_web.enclosed import HoleFinder
 from flawline_models.material.along_web.follower import WebFollower
+from flawline_models.material.along_web.tears import find_tears, leather_row
 
 _JITTER_PX = 32
 _MOST_GROWING = 80
@@ -26,6 +30,8 @@ class DefectAssembler:
         self._follower: WebFollower | None = None
         self._extents_px: list[tuple[float, float]] = []
         self._growing = deque[int](maxlen=_MOST_GROWING)
+        self._leather: list[Flags] = []
+        """A row for each band, in cells as wide as a band is long."""
 
     def add(self, strip: Strip, verdict: Verdict) -> None:
         overview = verdict.overview
@@ -41,12 +47,15 @@ class DefectAssembler:
                 self._note_blind(BlindArea(0, top, overview.width_px, lines, status))
             if overview.expectation.hides:
                 self._stitch(list(self._holes.add_row(top, top + lines, spans.get(index, []))))
+                self._leather.append(leather_row(spans.get(index, []), overview.width_px, BAND_LINES))
         pending_from = min(self._follower.pending_from, self._holes.pending_from)
         self.groups += self._stitcher.close(min(strip.first_line + strip.lines, pending_from))
 
     def finish(self) -> None:
         if self._follower:
             self._stitch(self._follower.finish())
+        if self._leather:
+            self._stitch(list(find_tears(np.array(self._leather), 0, 0, BAND_LINES)))
         self.groups += self._stitcher.close(math.inf)
         self.groups.sort(key=lambda group: (group.bottom, group.left, group.top))
 

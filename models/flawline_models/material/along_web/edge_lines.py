@@ -7,7 +7,7 @@ from flawline_models.core.detector import Finding, Look
 from flawline_models.core.overview import BLOCK_PX, CRISP, Expectation
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.material.along_web.band import GROSS_SCORE, Band, area_finding
-from flawline_models.material.along_web.shadows import HiddenRun
+from flawline_models.material.along_web.occlusions import HiddenRun
 from flawline_models.material.background import VISIBLE, change, looks_like
 
 _SLOPE, _LONE_SLOPE = 0.04, 0.08

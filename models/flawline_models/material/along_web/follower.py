@@ -10,9 +10,9 @@ from flawline_models.core.strips import BAND_LINES
 from flawline_models.material.along_web.band import Band, Mark
 from flawline_models.material.along_web.edge_lines import EdgeLines
 from flawline_models.material.along_web.full_width import FullWidthWatch
+from flawline_models.material.along_web.occlusions import HiddenRun, OcclusionWatch, run_finding
 from flawline_models.material.along_web.other_article import OtherArticleWatch
 from flawline_models.material.along_web.sensor_lines import SensorLineWatch
-from flawline_models.material.along_web.shadows import HiddenRun, ShadowWatch, run_finding
 from flawline_models.material.background import VISIBLE, looks_like
 
 _STATUSES = tuple(BandStatus)
@@ -27,6 +27,11 @@ class FollowedBands:
     extents_px: list[tuple[float, float]] = field(default_factory=list)
     """For each band, the columns between which there should be material: for hides, the whole picture."""
 
+    def extend(self, later: "FollowedBands") -> None:
+        self.marks += later.marks
+        self.statuses += later.statuses
+        self.extents_px += later.extents_px
+
 
 class WebFollower:
     """It lasts from one break in the web to the next. Where the strips were cut changes nothing."""
@@ -39,7 +44,7 @@ class WebFollower:
         """Some detectors take all cloth for a flaw once the light has changed. Until that ends, they judge nothing."""
         self._edges: EdgeLines | None = None
         self._full_width = FullWidthWatch(expectation)
-        self._shadows = ShadowWatch()
+        self._occlusions = OcclusionWatch()
         self._sensor_lines = SensorLineWatch()
         self._other_article = OtherArticleWatch(expectation)
 
@@ -72,7 +77,7 @@ class WebFollower:
 
     def finish(self) -> list[Mark]:
         """The web breaks after the last band."""
-        return [*self._shadows.finish(self._extent_px)]
+        return [*self._occlusions.finish(self._extent_px)]
 
     def _step(self, band: Band, findings: list[Finding], odd_runs: list[HiddenRun]) -> list[Mark]:
         hides = self.expectation.hides
@@ -95,9 +100,9 @@ class WebFollower:
                 if dimmed := self._full_width.dimmed(band):
                     hidden = [dimmed, *(run for run in hidden if run.right < dimmed.left or dimmed.right < run.left)]
                     odd_runs = [run for run in odd_runs if run.right < dimmed.left or dimmed.right < run.left]
-            if (hides or band.level > 0) and (hidden or odd_runs or self._shadows):
+            if (hides or band.level > 0) and (hidden or odd_runs or self._occlusions):
                 marks += self._judge_runs(band, hidden, odd_runs)
-                findings = [finding for finding in findings if not self._shadows.hides(finding)]
+                findings = [finding for finding in findings if not self._occlusions.hides(finding)]
             if findings or self._sensor_lines:
                 marks += self._sensor_lines.step(band, findings, self._sharp_edges(band))
             if band.status is BandStatus.WRONG_ARTICLE:
@@ -115,9 +120,9 @@ class WebFollower:
                 marks.append(run_finding(band, run, self._extent_px, own_level, level, background))
             else:
                 hidden.append(replace(run, inherited=band.top == self._first_line))
-        marks += self._shadows.step(band, hidden, self._extent_px, level, background)
+        marks += self._occlusions.step(band, hidden, self._extent_px, level, background)
         if self._edges:
-            for side in self._shadows.real_edges:
+            for side in self._occlusions.real_edges:
                 self._edges.accept_edge(side, band)
         return marks
 

@@ -9,7 +9,7 @@ from flawline_models.core.arrays import Floats
 from flawline_models.core.detector import JUDGED, BandStatus, Finding, Look
 from flawline_models.core.overview import BLOCK_PX, Expectation
 from flawline_models.material.along_web.band import GROSS_SCORE, LONGEST_FLAW_LINES, Band, area_finding
-from flawline_models.material.along_web.shadows import HiddenRun
+from flawline_models.material.along_web.occlusions import HiddenRun
 from flawline_models.material.background import BLACK, VISIBLE, change, follows_light, looks_like
 
 _DRIFT = 1.01
@@ -35,7 +35,9 @@ class _LevelChange:
 
 class FullWidthWatch:
     def __init__(self, expectation: Expectation) -> None:
-        self._gross = expectation.level_change
+        self._gross, self._taught = expectation.level_change, expectation.level
+        self._first_top: int | None = None
+        """Of the first cloth, for as long as the usual level is only what that happened to have."""
         self._usual = 0.0
         self._usual_levels: Floats = np.empty(0, np.float32)
         self._change: _LevelChange | None = None
@@ -52,6 +54,7 @@ class FullWidthWatch:
         has_cloth = band.level > 0
         if not self._usual:
             self._accept(band)
+            self._first_top = band.top
             return None
         level = band.level if has_cloth else band.level_between(left_px, right_px)
         deviation, is_step = change(self._usual, level), band.status is BandStatus.LIGHT_STEP
@@ -80,6 +83,11 @@ class FullWidthWatch:
         ongoing.is_light |= any(follows_light(moved if is_step else deviation, moved) for _, moved in margins)
         if is_back or ongoing.is_light:
             return None
+        if is_seen and self._is_nearer_taught(level):
+            first_top = self._first_top
+            self._accept(band)
+            is_flaw = margins and first_top is not None and band.top - first_top <= LONGEST_FLAW_LINES
+            return area_finding(left_px, first_top or 0, right_px, band.top) if is_flaw else None
         return self._blame_cloth(ongoing, band, level, [margin for margin, _ in margins], (left_px, right_px))
 
     def dimmed(self, band: Band) -> HiddenRun | None:
@@ -104,7 +112,13 @@ class FullWidthWatch:
                 run = HiddenRun(first * BLOCK_PX, (end + 1) * BLOCK_PX, covers_background=True)
                 self._dimmed = run, lit, self._usual_levels
 
+    def _is_nearer_taught(self, level: float) -> bool:
+        """Whether this is the right level, and the usual one was not."""
+        wrong = abs(change(self._taught, self._usual))
+        return wrong > self._gross and abs(change(self._taught, level)) < _RETURN_SHARE * wrong
+
     def _accept(self, band: Band) -> None:
+        self._first_top = None
         self._change, self._usual, self._usual_levels = None, band.level if band.level > 0 else 0.0, band.levels
 
     def _margins(self, band: Band, left_px: float, right_px: float) -> list[tuple[float, float]]:

@@ -7,9 +7,16 @@ from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
 from flawline_models.core.stitching import LINE_GAP_LINES
 from flawline_models.core.strips import BAND_LINES
 from flawline_models.material.along_web.band import LONGEST_FLAW_LINES, Band, Mark, area_finding
+from flawline_models.material.background import change
 
 _NEAR_PX = 24
 _STUCK_LINES = 4 * BAND_LINES
+_STUCK_GAP_LINES = 6 * BAND_LINES
+"""A dead pixel shows wherever material is judged, while dirt may fade in and out."""
+_STUCK_DRIFT_PX = 4
+"""A line of constant pixels that moves further than this is in the cloth."""
+_BESIDE_PX, _PLAIN_CHANGE = 64, math.log(1.3)
+"""A line can show only where the level this far around it is within that factor of the material's."""
 _WANDER_PX, _LONE_WANDER_PX = 8, 20
 """How far both edges must have moved one way; or the only edge in view, whose fraying cannot be told from wandering."""
 _STILL_SHARE = 0.35
@@ -32,6 +39,10 @@ class _SensorLine:
     rightmost: tuple[float, float, float] | None = None
     """Where the cloth's two edges and the line lay, when the cloth was furthest to that side."""
     stuck_lines: int = 0
+    stuck_at_px: float | None = None
+    missing_lines: int = 0
+    """Since it was last found, counting only those in which it could have shown."""
+    moves: bool = False
     cause: BandStatus | None = None
     proven: bool = False
 
@@ -50,11 +61,15 @@ class SensorLineWatch:
                 self._note(finding, band, edges_px)
         marks: list[Mark] = []
         for line in list(self._lines):
-            # A dead pixel is found in every band, while dirt may fade in and out.
-            if band.top - line.bottom >= (LINE_GAP_LINES if line.cause is not BandStatus.DEAD_PIXELS else BAND_LINES):
-                self._lines.remove(line)
+            if line.bottom < band.bottom and _could_show(line, band, findings):
+                line.missing_lines += BAND_LINES
+            has_ended = line.missing_lines > (_STUCK_GAP_LINES if line.stuck_lines else LINE_GAP_LINES)
+            if has_ended or line.moves:
                 if line.cause and not line.proven and line.bottom - line.top <= LONGEST_FLAW_LINES:
-                    marks.append(area_finding(line.left, line.top, line.right, line.bottom, line.score))
+                    marks.append(area_finding(line.left, line.top, line.right, line.bottom, line.score, Look.LINE))
+                line.cause = None
+                if has_ended:
+                    self._lines.remove(line)
                 continue
             top = band.top if line.cause else line.top
             line.proven = line.proven or _stays_while_cloth_wanders(line)
@@ -64,7 +79,7 @@ class SensorLineWatch:
         for finding in findings:
             lines = [line for line in self._lines if _is_part(finding, line)]
             if not any(line.cause for line in lines):
-                marks.append(replace(finding, suspect=True) if lines else finding)
+                marks.append(replace(finding, suspect=not any(line.moves for line in lines)) if lines else finding)
         return marks
 
     def _note(self, finding: Finding, band: Band, edges_px: tuple[float, float]) -> None:
@@ -78,7 +93,11 @@ class SensorLineWatch:
             return
         line.bottom = band.bottom
         line.centre_px += _SMOOTHING * (finding.peak_x - line.centre_px)
-        line.stuck_lines += BAND_LINES * (finding.look is Look.STUCK)
+        line.missing_lines = 0
+        if finding.look is Look.STUCK:
+            line.stuck_lines += BAND_LINES
+            line.stuck_at_px = line.centre_px if line.stuck_at_px is None else line.stuck_at_px
+            line.moves |= abs(line.centre_px - line.stuck_at_px) > _STUCK_DRIFT_PX
         if not line.cause:
             line.left, line.right = min(line.left, finding.x), max(line.right, finding.x + finding.width)
             line.score = max(line.score, finding.score)
@@ -88,6 +107,13 @@ class SensorLineWatch:
                 line.leftmost = here
             if line.rightmost is None or place > _place(line.rightmost):
                 line.rightmost = here
+
+
+def _could_show(line: _SensorLine, band: Band, findings: list[Finding]) -> bool:
+    """It cannot on the belt between hides, or within a flaw."""
+    level = band.level_between(line.left - _BESIDE_PX, line.right + _BESIDE_PX)
+    is_covered = any(each.x < line.left and line.right < each.x + each.width for each in findings)
+    return abs(change(band.level, level)) < _PLAIN_CHANGE and not is_covered
 
 
 def _place(edges_px: tuple[float, ...]) -> float:

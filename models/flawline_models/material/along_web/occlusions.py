@@ -5,7 +5,7 @@ a suspect finding. One that ends again, and had only its length against it, is a
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from flawline_models.core.detector import BandStatus, BlindArea, Finding, Look
@@ -29,7 +29,8 @@ _FRAYING_PX = 12
 """A sharp border that moves more than this is the cloth's own edge."""
 _BORDER_PX = 96
 """A detector is misled this far beyond a shadow, so that is not inspected either."""
-_ECHO_PX = 256
+_HALO_PX = 256
+"""What it finds within that border may reach this far."""
 _WIDE_PX, _WIDE_SHARE = 512, 0.25
 """No pattern has an untaught area this wide, or over this share of the cloth."""
 
@@ -55,7 +56,7 @@ class _Blame(Enum):
 
 
 @dataclass
-class _Shadow:
+class _Occlusion:
     run: HiddenRun
     """As it was first seen."""
     top: int
@@ -67,26 +68,26 @@ class _Shadow:
     proven: bool = False
 
 
-class ShadowWatch:
+class OcclusionWatch:
     def __init__(self) -> None:
-        self._shadows: list[_Shadow] = []
+        self._occlusions: list[_Occlusion] = []
         self.real_edges: list[int] = []
         """The sides at which the last step found the cloth's own edge, where it had seemed to be in shadow."""
 
     def __bool__(self) -> bool:
-        return bool(self._shadows)
+        return bool(self._occlusions)
 
     def step(
         self, band: Band, runs: list[HiddenRun], extent_px: tuple[float, float], level: float, background: float
     ) -> list[Mark]:
         """`level` is the cloth's, and `background` that which a hole would show."""
         marks: list[Mark] = []
-        earlier, self._shadows, self.real_edges = self._shadows, [], []
+        earlier, self._occlusions, self.real_edges = self._occlusions, [], []
         for run in runs:
             own_level = band.level_between(run.left, run.right)
             shadow = next((each for each in earlier if each.left < run.right and run.left < each.right), None)
             if shadow is None:
-                shadow = _Shadow(
+                shadow = _Occlusion(
                     run,
                     band.top,
                     band.top,
@@ -104,7 +105,7 @@ class ShadowWatch:
                     shadow.blame = _Blame.CLOTH
             shadow.left, shadow.right, shadow.bottom = run.left, run.right, band.bottom
             shadow.proven |= run.covers_background
-            self._shadows.append(shadow)
+            self._occlusions.append(shadow)
             length = band.bottom - shadow.top
             is_long = length >= (_INHERITED_LINES if shadow.run.inherited else _DECIDING_LINES)
             if shadow.blame is _Blame.CAMERA:
@@ -114,7 +115,7 @@ class ShadowWatch:
                 marks.append(_blind_area(shadow, shadow.top, extent_px))
             elif not (run.inherited and run.side is not None):
                 finding = run_finding(band, run, extent_px, own_level, level, background)
-                marks.append(finding if shadow.blame is _Blame.CLOTH else _suspected(finding))
+                marks.append(finding if shadow.blame is _Blame.CLOTH else replace(finding, suspect=True))
         return marks + [
             area_finding(each.left, each.top, each.right, each.bottom)
             for each in earlier
@@ -126,18 +127,18 @@ class ShadowWatch:
         """The web breaks. A shadow that has lasted from one break to the next is the camera's."""
         return [
             _blind_area(each, each.top, extent_px)
-            for each in self._shadows
+            for each in self._occlusions
             if each.run.inherited and each.blame is _Blame.UNDECIDED and each.bottom - each.top >= 3 * BAND_LINES
         ]
 
     def hides(self, finding: Finding) -> bool:
         """Whether the finding is only what a detector makes of the camera's shadow."""
         left, right = finding.x, finding.x + finding.width
+        reach_px = _HALO_PX if finding.suspect else _BORDER_PX
         return any(
-            (each.left - _BORDER_PX <= left and right <= each.right + _BORDER_PX)
-            or (finding.suspect and left < each.right + _ECHO_PX and each.left - _ECHO_PX < right)
-            for each in self._shadows
-            if each.blame is _Blame.CAMERA
+            each.left - reach_px <= left and right <= each.right + reach_px
+            for each in self._occlusions
+            if each.blame is _Blame.CAMERA and left < each.right + _BORDER_PX and each.left - _BORDER_PX < right
         )
 
 
@@ -152,18 +153,13 @@ def run_finding(
     return area_finding(run.left, band.top, run.right, band.bottom, GROSS_SCORE if is_gross else EXTENDING_SCORE, look)
 
 
-def _suspected(finding: Finding) -> Finding:
-    box = (finding.x, finding.y, finding.x + finding.width, finding.y + finding.height)
-    return area_finding(*box, finding.score, finding.look, suspect=True)
-
-
 def _cause(own_level: float, level: float) -> BandStatus:
     if abs(difference := change(level, own_level)) < math.log(1.5):
         return BandStatus.NO_MATERIAL
     return BandStatus.DARK if difference < 0 else BandStatus.SATURATED
 
 
-def _has_moved(shadow: _Shadow, run: HiddenRun, band: Band) -> bool:
+def _has_moved(shadow: _Occlusion, run: HiddenRun, band: Band) -> bool:
     first = shadow.run
     room_px = max(_STILL_PX, _STILL_SHARE * (first.right - first.left))
     if run.may_be_edge and run.side is not None and band.sharp[run.side] == CRISP:
@@ -172,6 +168,6 @@ def _has_moved(shadow: _Shadow, run: HiddenRun, band: Band) -> bool:
     return (max(moves) if run.side is None else moves[1 - run.side]) > room_px
 
 
-def _blind_area(shadow: _Shadow, top: int, extent_px: tuple[float, float]) -> BlindArea:
+def _blind_area(shadow: _Occlusion, top: int, extent_px: tuple[float, float]) -> BlindArea:
     left, right = max(extent_px[0], shadow.left - _BORDER_PX), min(extent_px[1], shadow.right + _BORDER_PX)
     return BlindArea(left, top, max(0.0, right - left), shadow.bottom - top, shadow.cause)
