@@ -149,7 +149,7 @@ class Stitcher(Generic[F]):
             return _Reach(finding.x - across, finding.y - along, right + across, bottom + along, source, direction)
 
         across_px, along_px = self.join_px
-        if width_px >= _WIDE_PX:
+        if width_px >= _WIDE_PX and finding.score >= 1:
             across_px, along_px = max(across_px, _WIDE_JOIN_PX[0]), max(along_px, _WIDE_JOIN_PX[1])
         if finding.suspect:  # What a detector makes of a shadow before it begins is to go with it.
             along_px = max(along_px, _WIDE_JOIN_PX[1])

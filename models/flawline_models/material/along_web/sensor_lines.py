@@ -132,9 +132,11 @@ def _stays_while_cloth_wanders(line: _SensorLine) -> bool:
 
 def _is_part(finding: Finding, line: _SensorLine) -> bool:
     """Whether the finding is only what a detector makes of the line."""
+    left, right = finding.x, finding.x + finding.width
+    if line.cause is BandStatus.DEAD_PIXELS and line.left <= left and right <= line.right:
+        return True
     if finding.score > _STRONGER * line.score:
         return False
-    left, right = finding.x, finding.x + finding.width
     if finding.suspect:
         return line.left - 3 * _NEAR_PX <= left and right <= line.right + 3 * _NEAR_PX
     return finding.look is not Look.HOLE and line.left - _NEAR_PX <= left and right <= line.right + _NEAR_PX
