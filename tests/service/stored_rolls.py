@@ -83,7 +83,9 @@ class Mill:
         for kind in {type(record) for record in records}:
             names, table = kind.__struct_fields__, kind.__struct_config__.tag
             rows = [msgspec.structs.astuple(record) for record in records if type(record) is kind]
-            self.execute(f"REPLACE INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})", *rows)
+            self.execute(
+                f"REPLACE INTO {table} ({', '.join(map(repr, names))}) VALUES ({', '.join('?' * len(names))})", *rows
+            )
 
     def add_roll(
         self, defects=(), length_mm=100e3, *, width_mm=1500, gaps=(), name="", article="twill", pictures=0, ended=True

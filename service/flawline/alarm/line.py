@@ -4,6 +4,8 @@ import logging
 import math
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from flawline.alarm import verdicts
 from flawline.alarm.blind_areas import BlindAreaRecorder
 from flawline.alarm.blind_faults import BlindFaults
@@ -23,6 +25,7 @@ from flawline.alarm.signals import Signals
 from flawline.alarm.statistics import RunStatistics
 from flawline.alarm.tracker import Tracker, WebFinding, WebMark
 from flawline.config import LineConfig
+from flawline.config.shifts import shift_at
 from flawline.errors import LineError, still_starting
 from flawline.ipc.messages import (
     Acknowledge,
@@ -147,7 +150,7 @@ class Line:
             case NewRoll():
                 if len(command.name) > MAX_ROLL_NAME:
                     raise LineError(f"A roll's name has at most {MAX_ROLL_NAME} characters.")
-                self._begin_roll(command.name, live.name, wall_s)
+                self._begin_roll(command, live, wall_s)
             case ChooseArticle():
                 self._selector.choose(command.name, now_s)
             case ShadowReport():
@@ -355,12 +358,15 @@ class Line:
         self._break_web(camera)
         self._coverage.interrupt(camera, Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN)
 
-    def _begin_roll(self, name: str, article: str, wall_s: float) -> None:
+    def _begin_roll(self, details: NewRoll, choice: ArticleChoice, wall_s: float) -> None:
         """It starts at the cameras' line of sight."""
-        if self._rolls.begin(name, article, self._coverage.front_mm, wall_s):
+        config = choice.setup.config
+        details = replace(details, shift=details.shift or shift_at(config.shifts, wall_s))
+        if self._rolls.begin(details, choice.name, self._coverage.front_mm, wall_s):
             self._defects.begin_roll()
         else:
             self._coverage.clear_unknown_gaps()
+        self._rolls.set_article(choice.name, config.roll_settings(choice.name).model_dump_json())
 
     def _go_live(self, choice: ArticleChoice, before: ArticleChoice | None, now_s: float, wall_s: float) -> None:
         self._signals.configure(choice.alarm_settings, choice.article.rules or ())
@@ -369,11 +375,11 @@ class Line:
             self._health.begin_startup(now_s)
             self._signals.restart_blind_timer(now_s)
             if not self._rolls.is_open:
-                self._begin_roll("", choice.name, wall_s)
+                self._begin_roll(NewRoll(), choice, wall_s)
             self._restore_defects()
         if before is None or before.shadow_model_set != choice.shadow_model_set:
             self._shadow.reset()
-        self._rolls.set_article(choice.name)
+        self._rolls.set_article(choice.name, choice.setup.config.roll_settings(choice.name).model_dump_json())
         text = f"Running article '{choice.name}' with model {choice.model_set.model}."
         self._events.add("article", text, wall_s)
         if before or self._resumed:

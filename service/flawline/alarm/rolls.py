@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from flawline.alarm.pending import PendingRecords
+from flawline.ipc.messages import NewRoll
 from flawline.store.records import Roll, State
 
 
@@ -41,19 +42,20 @@ class RollRecorder:
     def at(self, position_mm: float) -> Roll:
         return next((roll for roll in reversed(self.rolls) if roll.start_mm <= position_mm + 1e-6), self.rolls[0])
 
-    def begin(self, name: str, article: str, start_mm: float, wall_s: float) -> bool:
+    def begin(self, details: NewRoll, article: str, start_mm: float, wall_s: float) -> bool:
         """False if the present roll has no length yet, and so was renamed instead."""
-        name = name.strip() or datetime.fromtimestamp(wall_s).strftime("%Y%m%d-%H%M%S")
+        given = {key: getattr(details, key).strip() for key in ("lot", "order", "operator", "shift")}
+        name = details.name.strip() or datetime.fromtimestamp(wall_s).strftime("%Y%m%d-%H%M%S")
         if not self.is_open:
             self.rolls.clear()
         elif start_mm > self.present.start_mm:
             self.end(start_mm, wall_s)
         else:
-            self._update(name=name, article=article, started_at=wall_s, cameras=self._cameras)
+            self._update(name=name, article=article, started_at=wall_s, cameras=self._cameras, **given)
             return False
         self.rolls.append(Roll(self._records.next_id("roll"), name, article, wall_s, start_mm, cameras=self._cameras))
         self.edge_sums = {}
-        self._records.add(self.present)
+        self._update(**given)
         return True
 
     def end(self, end_mm: float, wall_s: float) -> None:
@@ -63,8 +65,8 @@ class RollRecorder:
         if (length_mm := position_mm - self.present.start_mm) > self.present.length_mm:
             self._update(length_mm=length_mm)
 
-    def set_article(self, article: str) -> None:
-        self._update(article=article)
+    def set_article(self, article: str, settings: str) -> None:
+        self._update(article=article, settings=settings)
 
     def add_edges(self, camera: str, edges_mm: Sequence[tuple[float, float]]) -> None:
         """The material's left and right edge in each of some bands."""

@@ -53,3 +53,13 @@ class Roller(Settings):
     """What reports call this roller."""
     diameter_mm: PositiveFloat
     """Over its covering."""
+
+
+class RollSettings(Settings):
+    """All of the config that a roll's report depends on. It is stored with the roll."""
+
+    line: str
+    classes: tuple[str, ...]
+    hides: bool
+    grading: Grading
+    rollers: tuple[Roller, ...]

@@ -9,7 +9,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from flawline.config.articles import DEFAULT_ARTICLE, DEFAULT_RULES, Article, Recipe, Rule
-from flawline.config.grading import Grading, Roller
+from flawline.config.grading import Grading, Roller, RollSettings
+from flawline.config.shifts import Shift
 from flawline_drivers.camera import CameraSettings
 from flawline_drivers.lighting import LightSettings
 from flawline_drivers.mqtt import MqttSettings
@@ -106,6 +107,7 @@ class LineConfig(Settings):
     alarm: AlarmSettings = AlarmSettings()
     grading: Grading = Grading()
     rollers: tuple[Roller, ...] = ()
+    shifts: tuple[Shift, ...] = ()
     plc: PlcSettings | None = None
     mqtt: MqttSettings | None = None
     http: HttpSettings = HttpSettings()
@@ -125,6 +127,16 @@ class LineConfig(Settings):
     @property
     def first_article(self) -> str:
         return self.inspection.article or next(iter(self.catalogue))
+
+    def roll_settings(self, article_name: str) -> RollSettings:
+        """An article that the config lacks gets the line's own grading."""
+        article = self.catalogue.get(article_name, Article())
+        own = {key: getattr(article.grading, key) for key in article.grading.model_fields_set}
+        grading = self.grading.model_copy(update=own)
+        line = self.line
+        return RollSettings(
+            line=line.name, classes=line.classes, hides=article.hides, grading=grading, rollers=self.rollers
+        )
 
     def light(self, camera: str) -> LightSettings | None:
         return next((light for light in self.lights if (light.camera or self.cameras[0].name) == camera), None)

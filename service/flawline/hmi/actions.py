@@ -37,8 +37,8 @@ def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob
         return [summary(roll) for roll in roll_cache.each(ids)]
 
     @router.post("/acknowledge")
-    def acknowledge() -> Response:
-        return _as_json(line.send(Acknowledge()))
+    def acknowledge(stop_number: Annotated[int | None, Body(embed=True, ge=0, le=MAX_ID)] = None) -> Response:
+        return _as_json(line.send(Acknowledge(stop_number)))
 
     @router.post("/new-roll")
     def new_roll(name: Text = "") -> Response:

@@ -185,11 +185,17 @@ class ModelFileReply(_Message, frozen=True):
 
 
 class Acknowledge(_Message, frozen=True):
-    pass
+    stop_number: int | None = None
+    """That of the newest stop request that the sender saw, which is 0 for none. None clears them all."""
 
 
 class NewRoll(_Message, frozen=True):
     name: str = ""
+    lot: str = ""
+    order: str = ""
+    operator: str = ""
+    shift: str = ""
+    """Left empty, it comes from the timetable."""
 
 
 class ChooseArticle(_Message, frozen=True):

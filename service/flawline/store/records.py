@@ -24,6 +24,12 @@ class Roll(Struct, tag="rolls", frozen=True):
     ended_at: float | None = None
     cameras: int = 1
     """How many must have inspected a place for it to count as inspected."""
+    lot: str = ""
+    order: str = ""
+    shift: str = ""
+    operator: str = ""
+    settings: str = ""
+    """A RollSettings as JSON: the last under which it ran. Empty in a roll of format 1."""
 
 
 class Defect(Struct, tag="defects", frozen=True):
@@ -58,6 +64,8 @@ class Stretch(Struct, tag="stretches", frozen=True):
     """A value of flawline.reasons.Reason."""
     unknown_length: bool = False
     """Nobody counted lines here, so any length of web may have passed."""
+    passed_mm: float | None = None
+    """With `unknown_length`: how much did pass, if the encoder told afterwards. Stored positions leave it out."""
 
 
 class StoredBlindArea(Struct, tag="blind_areas", frozen=True):

@@ -51,7 +51,16 @@ MIGRATIONS = (
     CREATE TABLE pictures (defect_id INTEGER PRIMARY KEY, png BLOB NOT NULL);
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), sequence INTEGER NOT NULL, json TEXT NOT NULL);
     """,
-    f"CREATE TABLE {_BLIND_AREAS}; CREATE INDEX blind_areas_by_roll ON blind_areas (roll_id, along_mm)",
+    f"""
+    CREATE TABLE {_BLIND_AREAS};
+    CREATE INDEX blind_areas_by_roll ON blind_areas (roll_id, along_mm);
+    ALTER TABLE rolls ADD lot TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rolls ADD "order" TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rolls ADD shift TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rolls ADD operator TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rolls ADD settings TEXT NOT NULL DEFAULT '';
+    ALTER TABLE stretches ADD passed_mm REAL
+    """,
 )
 
 STAND_INS = {2: f"CREATE TEMP TABLE {_BLIND_AREAS}"}

@@ -37,6 +37,7 @@ class Store:
         self._waiting: dict[_Key, Record] = {}
         self._pictures: dict[int, Pixels] = {}
         self._lost: Counter[int] = Counter()
+        self._losses: list[str] = []
         self._journal_error = self._database_error = ""
         self._room_checked_s = -float("inf")
 
@@ -55,6 +56,16 @@ class Store:
     @property
     def error(self) -> str:
         return self._journal_error or self._database_error
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a source that can wait should do so, or else pictures would be dropped."""
+        return len(self._pictures) >= MAX_WAITING_PICTURES
+
+    def take_losses(self) -> list[str]:
+        """A sentence for each loss or damage that has come to light since the last call."""
+        losses, self._losses = self._losses, []
+        return losses
 
     def commit(self, state: State, records: list[Record], pictures: Mapping[int, Pixels]) -> None:
         """Journal the records with the state that they lead to. It never waits for the database, and never raises."""
@@ -138,7 +149,7 @@ class Store:
 @cache
 def _upsert(kind: type[Record]) -> str:
     """It leaves alone the columns that others write, such as an operator's review."""
-    columns = kind.__struct_fields__
+    columns = [f'"{name}"' for name in kind.__struct_fields__]
     return (
         f"INSERT INTO {kind.__struct_config__.tag} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) "
         f"ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns[1:])}"

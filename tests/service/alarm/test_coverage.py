@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from flawline.alarm.coverage import CoverageRecorder
 from flawline.alarm.pending import PendingRecords
 from flawline.alarm.rolls import RollRecorder
+from flawline.ipc.messages import NewRoll
 from flawline.reasons import Reason
 from flawline.store.records import Roll, State, Stretch, Totals
 from flawline_drivers.camera.settings import SimulatedSettings
@@ -24,14 +25,14 @@ def test_each_cameras_stretches_tile_the_web_and_stay_within_their_rolls(actions
     pending = PendingRecords({})
     recorder = RollRecorder(State(), pending, len(CAMERAS))
     coverage = CoverageRecorder(State(), Totals(), CAMERAS, recorder, pending)
-    recorder.begin("", "", 0.0, 0.0)
+    recorder.begin(NewRoll(), "", 0.0, 0.0)
     for action, camera, lines in actions:
         cursor = coverage.cursors[camera]
         cursor.started = True
         if action == "capture":
             cursor.captured += lines
         elif action == "new roll":
-            recorder.begin("", "", coverage.front_mm, 0.0)
+            recorder.begin(NewRoll(), "", coverage.front_mm, 0.0)
         elif action == "restart":
             coverage.interrupt(camera, Reason.SERVICE_DOWN)
             coverage.begin_session(camera, "next")
