@@ -45,7 +45,7 @@ def fill(mill, defects, rolls):
     for table, key in (("rolls", "id"), ("defects", "roll_id")):
         with closing(sqlite3.connect(mill.data_dir / "flawline.sqlite")) as database:
             names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
-        values = ", ".join("?" if name == key else "NULL" if name == "id" else name for name in names)
+        values = ", ".join("?" if name == key else "NULL" if name == "id" else f"[{name}]" for name in names)
         mill.execute(f"INSERT INTO {table} SELECT {values} FROM {table} WHERE {key} = {usual}", *copies)
     leather = mill.add_roll(scattered(2500, 1000e3), 1000e3)
     mill.add_hides(leather, oval_hides(500))

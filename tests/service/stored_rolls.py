@@ -100,7 +100,9 @@ class Mill:
             Stretch(next(self._ids), roll, "main", start, end - start, round((end - start) * 5), reason)
             for start, end, reason in zip(edges, edges[1:], [Reason.INSPECTED, "overload"] * len(edges), strict=False)
         ]
-        self.store([Roll(roll, name or f"R-{roll}", article, at, 0.0, length_mm, width_mm, ended_at), *stretches])
+        settings = self.config.roll_settings(article).model_dump_json()
+        record = Roll(roll, name or f"R-{roll}", article, at, 0.0, length_mm, width_mm, ended_at, settings=settings)
+        self.store([record, *stretches])
         ids = self.add_defects(roll, defects, article=article)
         if pictures:
             png = encode_image(np.random.default_rng(roll).integers(100, 140, (128, 128), np.uint8), ".png")
@@ -120,6 +122,12 @@ class Mill:
     def add_hides(self, roll, outlines):
         sizes = ((o.across_mm, o.top_mm, o.width_mm, o.length_mm, o.area_mm2, o.runs) for o in outlines)
         self.store([Hide(next(self._ids), roll, *size) for size in sizes])
+
+    def interrupt(self, roll, along_mm, passed_mm=None, camera="main"):
+        """Nobody counted lines here. Gives the gap's id."""
+        gap = Stretch(next(self._ids), roll, camera, along_mm, 0.0, 0, Reason.SERVICE_DOWN, True, passed_mm)
+        self.store([gap])
+        return gap.id
 
     def add_blind_areas(self, roll, *areas):
         self.store([StoredBlindArea(next(self._ids), roll, "main", *area) for area in areas])

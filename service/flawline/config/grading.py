@@ -2,11 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from flawline_drivers.settings import Settings
 
 Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+def _false_as_none(value: object) -> object:
+    """TOML has no null."""
+    if value is True:
+        raise ValueError("give the limit as a number, or write false to switch the rule off")
+    return None if value is False else value
+
+
+_OR_FALSE = BeforeValidator(_false_as_none, json_schema_input_type=float | Literal[False])
 
 
 class HideGrade(Settings):
@@ -36,6 +46,12 @@ class Grading(Settings):
     """A hole scores 2 up to 25 mm (1 in) and else 4, or always 4."""
     hole_labels: tuple[str, ...] = ("hole",)
     """The classes that score as holes."""
+    long_scores_in_each: bool = True
+    """A defect that is over 230 mm (9 in) long scores 4 in each metre or yard that it touches."""
+    max_running: Annotated[PositiveFloat | None, _OR_FALSE] = 10.0
+    """A defect that runs for more metres or yards fails the roll; false for no limit."""
+    max_full_width: Annotated[NonNegativeFloat | None, _OR_FALSE] = 4.0
+    """The most full-width defects per 100 m or 100 yd; false for no limit."""
     max_uninspected_percent: Annotated[float, Field(ge=0, le=20)] = 1.0
     """A roll with more of its area not inspected is not graded."""
     min_piece: PositiveFloat = 20.0
@@ -63,3 +79,5 @@ class RollSettings(Settings):
     hides: bool
     grading: Grading
     rollers: tuple[Roller, ...]
+    fails_despite_gaps: bool = True
+    """A roll that would fail even if all that was not seen were good fails, and is not left ungraded."""

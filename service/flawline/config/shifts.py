@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime, time
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from flawline_drivers.settings import Settings
+
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
 
 
 class Shift(Settings):
@@ -16,9 +19,20 @@ class Shift(Settings):
     """What reports call this shift."""
     start: time
     """By the line's clock, such as "06:00"."""
+    days: Annotated[tuple[Day, ...], Field(min_length=1)] = DAYS
+    """The days on which it starts."""
+
+    @field_validator("start")
+    @classmethod
+    def _by_the_lines_clock(cls, start: time) -> time:
+        if start.tzinfo is not None:
+            raise ValueError('write the time by the line\'s clock and with no time zone, such as "06:00"')
+        return start
 
 
 def shift_at(shifts: Sequence[Shift], wall_s: float) -> str:
     """The name of the shift at work, or nothing if there is no timetable."""
-    now = datetime.fromtimestamp(wall_s).time()
-    return max(shifts, key=lambda shift: (shift.start <= now, shift.start)).name if shifts else ""
+    moment = datetime.fromtimestamp(wall_s)
+    now = moment.weekday(), moment.time()
+    names = {(DAYS.index(day), shift.start): shift.name for shift in shifts for day in shift.days}
+    return names[max(names, key=lambda start: (start <= now, start))] if names else ""

@@ -18,6 +18,7 @@ from flawline.hmi.login import read_password
 from flawline.hmi.metrics import LineCollector
 from flawline.hmi.pages import page_routes, render
 from flawline.hmi.roll_cache import RollCache
+from flawline.hmi.roll_dialogs import roll_dialog_routes
 from flawline.hmi.status import LineClient
 from flawline.hmi.teaching import TeachingJob
 from flawline.ipc.client import LineUnreachable, ask
@@ -53,6 +54,7 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
     for kind in (LineError, OSError, RequestValidationError):
         app.add_exception_handler(kind, refuse)
     app.include_router(page_routes(line, roll_cache, teaching, LiveView(config)))
+    app.include_router(roll_dialog_routes(roll_cache))
     app.include_router(action_routes(line, roll_cache, teaching))
     app.include_router(download_routes(roll_cache))
     app.mount("/static", StaticFiles(packages=[("flawline.hmi", "static")]))
@@ -64,5 +66,5 @@ def build_app(config: LineConfig, config_path: Path) -> FastAPI:
 def _explain(error: Exception) -> tuple[str, int]:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}.", 422
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}.", 422
     return str(error), 404 if isinstance(error, NotFound) else 503 if isinstance(error, LineUnreachable) else 400

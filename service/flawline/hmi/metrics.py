@@ -129,7 +129,8 @@ class LineCollector(Collector):
         family, roll = self._family, self._present_roll()
         if roll is None or not roll.roll.length_mm:
             return
-        yield family("roll_coverage_ratio", "The share of its area that was inspected.", roll.inspected_percent / 100)
+        if (percent := roll.inspected_percent) is not None:
+            yield family("roll_coverage_ratio", "The share of its area that was inspected.", percent / 100)
         if roll.points_per_100 is not None:
             yield family("roll_points", "Its four-point score, after review.", roll.points)
             yield family("roll_points_per_100", "Those points per 100 m² or yd².", roll.points_per_100)

@@ -16,8 +16,7 @@ from flawline.hmi.live import LiveView
 from flawline.hmi.roll_cache import RollCache
 from flawline.hmi.status import LineClient, banner
 from flawline.hmi.teaching import TeachingJob
-from flawline.quality.assessment import grading_for
-from flawline.quality.points import UNITS, defect_points, is_running
+from flawline.quality.points import UNITS, defect_points, scores_in_each
 from flawline.quality.reviews import labels_in_use, read_defect, read_reviews
 from flawline.quality.roll_map import between, draw_map
 from flawline.quality.rolls import find_roll, newest_rolls, read_events, reading
@@ -51,7 +50,7 @@ def page_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob, 
     @router.get("/parts/status")
     def status() -> Response:
         now, config = line.now(), roll_cache.config
-        unit = UNITS[grading_for(config, now.article if now else "").units]
+        unit = UNITS[config.roll_settings(now.article if now else "").grading.units]
         return render("status", config=config, now=now, banner=banner(now), unit=unit, teaching=teaching.status)
 
     @router.get("/parts/live")
@@ -62,7 +61,7 @@ def page_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob, 
             window = replace(
                 picture.window, from_mm=picture.window.from_mm - start_mm, to_mm=picture.window.to_mm - start_mm
             )
-            marks = window.marks(between(roll.defects, window.from_mm, window.to_mm)[-LIVE_BOXES:])
+            marks = window.marks(between(roll.stored.defects, window.from_mm, window.to_mm)[-LIVE_BOXES:])
             return render("live", roll=roll, window=window, marks=marks, jpeg=base64.b64encode(picture.jpeg).decode())
         return render("live", jpeg="")
 
@@ -105,7 +104,11 @@ def page_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob, 
 
         with roll_cache.open(roll_id) as (database, roll):
             drawn = draw_map(roll, from_mm, to_mm or np.inf)
-            window = drawn.window if from_mm or to_mm else None
+            window, recorded = None, roll.positions.recorded
+            if from_mm or to_mm:
+                window = replace(
+                    drawn.window, from_mm=recorded(drawn.window.from_mm), to_mm=recorded(drawn.window.to_mm)
+                )
             return render(
                 "roll",
                 config=roll_cache.config,
@@ -138,7 +141,7 @@ def page_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob, 
                 roll=roll,
                 defect=read_defect(database, defect_id),
                 points=defect_points(own, roll.grading).sum(),
-                running=is_running(own, roll.unit).any(),
+                in_each=scores_in_each(own["length_mm"], roll.grading).any(),
                 labels=labels_in_use(database, roll.config.line.classes),
             )
 

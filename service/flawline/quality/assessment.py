@@ -1,39 +1,43 @@
-"""Everything that follows from a roll's records and the config."""
+"""Everything that follows from a roll's records and its settings."""
 
 from collections import Counter
 from functools import cached_property
 
 from flawline.config import LineConfig
-from flawline.config.grading import Grading
 from flawline.quality.blind_areas import find_partial_gaps
-from flawline.quality.coverage import find_gaps
-from flawline.quality.cutting import CutPiece, barred_lengths, plan_cuts
+from flawline.quality.change_log import LoggedChange, change_log
+from flawline.quality.cut_positions import LocatedPiece, locate_pieces
+from flawline.quality.cutting import barred_lengths, plan_cuts
 from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
 from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
+from flawline.quality.positions import RollPositions
+from flawline.quality.rejection import LongRun, find_long_runs, full_width_per_mm, full_width_units
 from flawline.quality.repeats import Repeat, find_repeats
+from flawline.quality.roll_settings import settings_of
 from flawline.quality.rolls import StoredRoll
+from flawline.quality.uncounted import UncountedGap, find_uncounted_gaps
 
 PASS, FAIL, BY_HIDE = "pass", "fail", "by hide"
 
 _RECORDS_LOST = "some of its records could not be stored"
 
 
-def grading_for(config: LineConfig, article: str) -> Grading:
-    own = config.articles[article].grading if article in config.articles else Grading()
-    return config.grading.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
-
-
 class Assessment:
+    """All positions are on the roll, except those in `stored`."""
+
     def __init__(self, stored: StoredRoll, config: LineConfig) -> None:
         self.stored, self.config = stored, config
-        self.roll = roll = stored.roll
-        self.defects = stored.defects
-        self.grading = grading_for(config, roll.article)
+        self.settings = settings_of(stored.roll, config)
+        self.grading = self.settings.grading
         self.unit = UNITS[self.grading.units]
-        article = config.catalogue.get(roll.article)
-        self.of_hides = bool(stored.hides) or (article is not None and article.hides)
-        self.gaps = find_gaps(stored.stretches, roll.length_mm, roll.cameras)
-        self.blind_areas = stored.blind_areas
+        self.uncounted_gaps = find_uncounted_gaps(stored.stretches, stored.changes)
+        self.positions = RollPositions(self.uncounted_gaps, stored.roll.length_mm)
+        self.placed = self.positions.place(stored)
+        self.roll = roll = self.placed.roll
+        self.defects, self.blind_areas = self.placed.defects, self.placed.blind_areas
+        self.of_hides = bool(stored.hides) or self.settings.hides
+        self.gaps = self.positions.gaps(stored)
+        self.unknown_length = any(gap.unknown_length for gap in self.gaps)
         self.partial_gaps = find_partial_gaps(self.blind_areas, self.gaps, roll.length_mm, roll.width_mm)
         lost_mm = sum(gap.length_mm for gap in self.gaps) + sum(gap.lost_mm for gap in self.partial_gaps)
         self.inspected_mm = roll.length_mm - lost_mm if roll.length_mm - lost_mm > 1e-6 else 0.0
@@ -43,8 +47,19 @@ class Assessment:
     def points(self) -> int:
         return int(unit_points(self.defects, self.roll.length_mm, self.grading).sum())
 
+    @cached_property
+    def long_runs(self) -> list[LongRun]:
+        return [] if self.of_hides else find_long_runs(self.defects, self.grading)
+
+    @cached_property
+    def full_width_defects(self) -> int:
+        return int(full_width_units(self.defects, self.roll.length_mm, self.roll.width_mm, self.grading).sum())
+
     @property
-    def inspected_percent(self) -> float:
+    def inspected_percent(self) -> float | None:
+        """None while a gap's length is unknown."""
+        if self.unknown_length:
+            return None
         return 100 * self.inspected_mm / self.roll.length_mm if self.roll.length_mm else 0.0
 
     @property
@@ -57,17 +72,17 @@ class Assessment:
     @cached_property
     def not_graded_reason(self) -> str:
         """Why the roll cannot be graded. One that would fail even if all that was not seen were good has no reason."""
-        unseen_percent, limit = 100 - self.inspected_percent, self.grading.max_uninspected_percent
-        if not self.of_hides and self.roll.length_mm and self.roll.width_mm and self._is_over(self.roll.length_mm):
+        if self.settings.fails_despite_gaps and not self.of_hides and self._fails(self.roll.length_mm):
             return ""
         if self.stored.records_lost:
             return _RECORDS_LOST
         if self.of_hides:
             return ""
-        if any(gap.unknown_length for gap in self.gaps):
+        if self.inspected_percent is None:
             return "an unknown length passed without inspection"
         if not self.roll.length_mm:
             return "it has no length"
+        unseen_percent, limit = 100 - self.inspected_percent, self.grading.max_uninspected_percent
         if unseen_percent > limit + 1e-9:
             return f"{unseen_percent:.3g} % of its area was not inspected, and the limit is {limit:g} %"
         return "" if self.roll.width_mm else "its width was not measured"
@@ -78,11 +93,49 @@ class Assessment:
             return NOT_GRADED
         if self.of_hides:
             return BY_HIDE
-        return FAIL if self._is_over(self.inspected_mm) else PASS
+        return FAIL if self._fails(self.inspected_mm) else PASS
 
-    def _is_over(self, length_mm: float) -> bool:
-        """Whether the points exceed the allowance for this length of the full width."""
-        return self.points > allowance_per_mm(self.roll.width_mm, self.grading) * exact(length_mm)
+    @property
+    def reason(self) -> str:
+        """Why the roll is not graded, or what fails it whatever its points."""
+        if self.grade != FAIL:
+            return self.not_graded_reason
+        unit, grading, reasons = self.unit, self.grading, []
+        if self.long_runs:
+            run = max(self.long_runs, key=lambda run: run.length_mm)
+            reasons.append(
+                f"a defect runs for {unit.show(run.length_mm)} from {unit.show(run.along_mm)}, "
+                f"and the limit is {grading.max_running:g} {unit.symbol}"
+            )
+        if self._has_too_many_of_full_width(self.inspected_mm):
+            count = self.full_width_defects
+            reasons.append(
+                f"it has {count} full-width defect{'s' * (count > 1)} in {unit.show(self.inspected_mm, 1)}, "
+                f"and the limit is {grading.max_full_width:g} per 100 {unit.symbol}"
+            )
+        return "; ".join(reasons)
+
+    def _fails(self, length_mm: float) -> bool:
+        """With the allowances for this length of the full width."""
+        if self.long_runs:
+            return True
+        if not (self.roll.length_mm and self.roll.width_mm):
+            return False
+        allowed_points = allowance_per_mm(self.roll.width_mm, self.grading) * exact(length_mm)
+        return self.points > allowed_points or self._has_too_many_of_full_width(length_mm)
+
+    def _has_too_many_of_full_width(self, length_mm: float) -> bool:
+        allowance = full_width_per_mm(self.grading)
+        return allowance is not None and self.full_width_defects > allowance * exact(length_mm)
+
+    @cached_property
+    def change_log(self) -> list[LoggedChange]:
+        return change_log(self.stored.changes, self.unit)
+
+    @property
+    def uncounted_places(self) -> list[tuple[UncountedGap, float]]:
+        """Each uncounted gap, and where it starts."""
+        return list(zip(self.uncounted_gaps, self.positions.starts_mm, strict=True))
 
     @property
     def verdict(self) -> str:
@@ -92,6 +145,10 @@ class Assessment:
             words += f" ({', '.join(f'{count} {grade}' for grade, count in self.hide_grades.items())})"
         return words if self.roll.ended_at else f"{words} so far"
 
+    @property
+    def verdict_with_reason(self) -> str:
+        return f"{self.verdict}, because {self.reason}" if self.reason else self.verdict
+
     @cached_property
     def classes(self) -> dict[str, int]:
         """The number of defects with each label, the commonest first."""
@@ -100,23 +157,26 @@ class Assessment:
     @cached_property
     def labels(self) -> list[str]:
         """The line's classes and then the roll's others, in an order that seldom changes."""
-        return [*self.config.line.classes, *sorted(self.classes.keys() - set(self.config.line.classes))]
+        return [*self.settings.classes, *sorted(self.classes.keys() - set(self.settings.classes))]
 
     @cached_property
     def repeats(self) -> list[Repeat]:
-        return find_repeats(self.defects, self.config.rollers)
+        return find_repeats(self.defects, self.settings.rollers)
 
     @cached_property
-    def cut_plan(self) -> list[CutPiece] | None:
+    def cut_plan(self) -> list[LocatedPiece] | None:
         """None for a roll that needs no cuts, or whose records cannot bear a plan."""
         if self.grade == PASS or self.points_per_100 is None or self.stored.records_lost:
             return None
         barred = barred_lengths(self.gaps, self.blind_areas, self.partial_gaps, self.grading)
-        return plan_cuts(self.defects, barred, self.partial_gaps, self.roll.length_mm, self.roll.width_mm, self.grading)
+        roll = self.roll
+        pieces = plan_cuts(self.defects, barred, self.partial_gaps, roll.length_mm, roll.width_mm, self.grading)
+        unknown_mm = {gap.id: at_mm for gap, at_mm in self.uncounted_places if gap.passed_mm is None}
+        return locate_pieces(pieces, unknown_mm, roll)
 
     @cached_property
     def hides(self) -> list[GradedHide]:
-        return grade_hides(self.stored, self.gaps, self.grading, self.not_graded_reason)
+        return grade_hides(self.placed, self.gaps, self.grading, self.not_graded_reason)
 
     def on_hide(self, graded: GradedHide) -> Defects:
         return self.defects[[self._places[number] for number in graded.defects]]

@@ -29,7 +29,10 @@ def find_gaps(stretches: Iterable[Stretch], length_mm: float, cameras: int) -> l
     for stretch in stretches:
         by_camera[stretch.camera].append(stretch)
     silent: list[list[Stretch]] = [[]] * (cameras - len(by_camera))
-    found = (gap for own in (*by_camera.values(), *silent) for gap in _camera_gaps(own, length_mm))
+    return merge_gaps(gap for own in (*by_camera.values(), *silent) for gap in _camera_gaps(own, length_mm))
+
+
+def merge_gaps(found: Iterable[Gap]) -> list[Gap]:
     gaps: list[Gap] = []
     for gap in sorted(found, key=lambda gap: gap.along_mm):
         if gaps and gap.along_mm <= (last := gaps[-1]).end_mm + 1e-6:

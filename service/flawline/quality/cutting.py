@@ -1,7 +1,8 @@
 """The cuts that give the most first-quality length."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -18,6 +19,7 @@ from flawline.quality.points import (
     touched,
     unit_points,
 )
+from flawline.quality.rejection import find_long_runs, full_width_per_mm, full_width_units
 from flawline.reasons import NARROW
 from flawline.store.records import StoredBlindArea
 
@@ -39,6 +41,8 @@ class _CutPoint:
     at_um: int
     excess: int
     """The points before it less their allowance, scaled to a whole number. A piece is good if this does not rise."""
+    full_width_excess: int
+    """The same for full-width defects."""
 
 
 def barred_lengths(
@@ -64,22 +68,23 @@ def plan_cuts(
     """The pieces to keep: the most length, in the fewest pieces.
 
     Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a barred
-    length, and only its inspected area earns an allowance.
+    length or of a defect that runs too far, and only its inspected area earns an allowance.
     """
-    unit, allowance = UNITS[grading.units], allowance_per_mm(width_mm, grading) / 1000
-    points = unit_points(defects, length_mm, grading)
+    unit, points = UNITS[grading.units], unit_points(defects, length_mm, grading)
     totals, count = [0, *accumulate(points.tolist())], len(points)
     places_um = [round(min(number * unit.mm, length_mm) * 1000) for number in range(count + 1)]
     lost_mm = lost_before_mm(partial_gaps, [at_um / 1000 for at_um in places_um])
     seen_um = [at_um - round(lost * 1000) for at_um, lost in zip(places_um, lost_mm, strict=True)]
-    cut_points = [
-        _CutPoint(number, places_um[number], total * allowance.denominator - seen_um[number] * allowance.numerator)
-        for number, total in enumerate(totals)
-    ]
+    excess, full_width_excess = _excess(totals, seen_um, allowance_per_mm(width_mm, grading)), [0] * (count + 1)
+    full_width = full_width_units(defects, length_mm, width_mm, grading)
+    if (allowance := full_width_per_mm(grading)) is not None and full_width.any():
+        full_width_excess = _excess([0, *accumulate(full_width.tolist())], seen_um, allowance)
+    cut_points = list(map(_CutPoint, range(count + 1), places_um, excess, full_width_excess))
     short = defects[~is_running(defects, unit)]
     next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1
     crossed = set(next_marks[next_marks * unit.mm + 1e-6 < short["along_mm"] + short["length_mm"]].tolist()) - {count}
-    starts_mm, ends_mm = np.array(barred_mm, float).reshape(-1, 2).T
+    runs_mm = [(run.along_mm, run.along_mm + run.length_mm) for run in find_long_runs(defects, grading)]
+    starts_mm, ends_mm = np.array([*barred_mm, *runs_mm], float).reshape(-1, 2).T
     unseen = touched(starts_mm, ends_mm, unit.mm, count)
 
     pieces = []
@@ -95,14 +100,24 @@ def plan_cuts(
     return pieces
 
 
-def _best_pieces(cut_points: Sequence[_CutPoint], shortest_um: int) -> list[tuple[_CutPoint, _CutPoint]]:
-    """Dynamic programming over the marks, in n log n.
+def _excess(totals: Sequence[int], seen_um: Sequence[int], allowance_per_mm: Fraction) -> list[int]:
+    allowed, per_um = (allowance_per_mm / 1000).as_integer_ratio()
+    return [total * per_um - seen * allowed for total, seen in zip(totals, seen_um, strict=True)]
 
-    A piece that ends at a mark may start at any mark that is far enough back and whose excess is no lower. A Fenwick
-    tree over the ranks of the excess gives the best such start.
+
+def _ranks(values: Iterable[int]) -> dict[int, int]:
+    """From 1 for the highest."""
+    return {value: rank for rank, value in enumerate(sorted(set(values), reverse=True), 1)}
+
+
+def _best_pieces(cut_points: Sequence[_CutPoint], shortest_um: int) -> list[tuple[_CutPoint, _CutPoint]]:
+    """Dynamic programming over the marks, in n log² n.
+
+    A piece that ends at a mark may start at any mark that is far enough back and at which neither excess is lower. A
+    Fenwick tree over the ranks of both gives the best such start.
     """
-    ranks = {excess: rank for rank, excess in enumerate(sorted({cut.excess for cut in cut_points}, reverse=True), 1)}
-    tree: list[tuple[int, int, int] | None] = [None] * (len(ranks) + 1)
+    ranks, rows = _ranks(cut.excess for cut in cut_points), _ranks(cut.full_width_excess for cut in cut_points)
+    tree: list[dict[int, tuple[int, int, int]]] = [{} for _ in range(len(rows) + 1)]
     best = [(0, 0)] * len(cut_points)
     """Up to each mark: the length kept, and the number of pieces negated."""
     starts: list[int | None] = [None] * len(cut_points)
@@ -110,16 +125,23 @@ def _best_pieces(cut_points: Sequence[_CutPoint], shortest_um: int) -> list[tupl
     for index, cut in enumerate(cut_points[1:], 1):
         while cut_points[entered].at_um + shortest_um <= cut.at_um:
             offer = (best[entered][0] - cut_points[entered].at_um, best[entered][1] - 1, entered)
-            rank = ranks[cut_points[entered].excess]
-            while rank < len(tree):
-                tree[rank] = max(offer, tree[rank] or offer)
-                rank += rank & -rank
+            row = rows[cut_points[entered].full_width_excess]
+            while row <= len(rows):
+                nodes, rank = tree[row], ranks[cut_points[entered].excess]
+                # Each further node covers this one, so it holds an offer that is no worse.
+                while rank <= len(ranks) and offer >= nodes.get(rank, offer):
+                    nodes[rank] = offer
+                    rank += rank & -rank
+                row += row & -row
             entered += 1
-        best[index], rank = best[index - 1], ranks[cut.excess]
-        while rank:
-            if (found := tree[rank]) and (plan := (found[0] + cut.at_um, found[1])) > best[index]:
-                best[index], starts[index] = plan, found[2]
-            rank -= rank & -rank
+        best[index], row = best[index - 1], rows[cut.full_width_excess]
+        while row:
+            nodes, rank = tree[row], ranks[cut.excess]
+            while rank:
+                if (found := nodes.get(rank)) and (plan := (found[0] + cut.at_um, found[1])) > best[index]:
+                    best[index], starts[index] = plan, found[2]
+                rank -= rank & -rank
+            row -= row & -row
 
     pieces, index = [], len(cut_points) - 1
     while index > 0:

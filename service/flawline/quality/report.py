@@ -5,6 +5,7 @@ import csv
 import io
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from flawline.quality.assessment import Assessment
 from flawline.quality.blind_areas import remedy_for
-from flawline.quality.points import Defects, defect_points, is_running
+from flawline.quality.points import Defects, defect_points, is_running, scores_in_each
 from flawline.quality.reviews import read_reviews
 from flawline.quality.roll_map import draw_map
 from flawline.quality.rolls import read_events, read_picture
@@ -33,23 +34,30 @@ _HIDE_KEYS = ("id", "along_mm", "across_mm", "length_mm", "width_mm", "area_m2",
 
 
 def summary(roll: Assessment) -> dict[str, Any]:
-    record = roll.roll
+    record, revised_at = roll.roll, roll.stored.revised_at
     return {
         "id": record.id,
         "name": record.name,
-        "line": roll.config.line.name,
+        "line": roll.settings.line,
         "article": record.article,
+        "lot": record.lot,
+        "order": record.order,
+        "shift": record.shift,
+        "operator": record.operator,
+        "revision": roll.stored.revision,
+        "revised_at": revised_at and local_time(revised_at).isoformat(),
         "started_at": local_time(record.started_at).isoformat(),
         "ended_at": record.ended_at and local_time(record.ended_at).isoformat(),
         "length_mm": round(record.length_mm, 1),
         "width_mm": record.width_mm,
-        "inspected_percent": round(roll.inspected_percent, 4),
+        "unknown_length": roll.unknown_length,
+        "inspected_percent": roll.inspected_percent and round(roll.inspected_percent, 4),
         "defect_count": len(roll.defects),
         "units": roll.grading.units,
         "points": None if roll.of_hides else roll.points,
         "points_per_100": roll.points_per_100 and round(roll.points_per_100, 2),
         "grade": roll.grade,
-        "reason": roll.not_graded_reason,
+        "reason": roll.reason,
         "hide_grades": roll.hide_grades,
     }
 
@@ -81,7 +89,10 @@ def as_html(database: sqlite3.Connection, roll: Assessment) -> bytes:
 
 def as_json(database: sqlite3.Connection, roll: Assessment) -> bytes:
     def dated(rows: Iterable[sqlite3.Row]) -> list[dict[str, Any]]:
-        return [dict(row) | {"at": local_time(row["at"]).isoformat()} for row in rows]
+        return [
+            dict(row) | {"at": local_time(row["at"]).isoformat(), "along_mm": roll.positions.on_roll(row["along_mm"])}
+            for row in rows
+        ]
 
     defect = msgspec.defstruct("defect", _DEFECT_KEYS, gc=False)
     return msgspec.json.encode(
@@ -91,15 +102,22 @@ def as_json(database: sqlite3.Connection, roll: Assessment) -> bytes:
             "grading": roll.grading.model_dump(),
             "classes": roll.classes,
             "gaps": roll.gaps,
+            "uncounted_gaps": [
+                {"id": gap.id, "along_mm": at_mm, "reasons": gap.reasons, "passed_mm": gap.passed_mm, "by": gap.source}
+                for gap, at_mm in roll.uncounted_places
+            ],
             "gap_remedies": {why: WHOLE_WIDTH[why] for gap in roll.gaps for why in gap.reasons if why in WHOLE_WIDTH},
             "blind_areas": [
                 {key: getattr(area, key) for key in _BLIND_AREA_KEYS} | {"remedy": remedy_for(area)}
                 for area in roll.blind_areas
             ],
+            "long_runs": roll.long_runs,
+            "full_width_defects": None if roll.of_hides else roll.full_width_defects,
             "repeats": roll.repeats,
             "cut_plan": roll.cut_plan,
             "hides": [dict(zip((*_HIDE_KEYS, "reason"), row, strict=True)) for row in _hide_rows(roll)],
             "reviews": dated(read_reviews(database, roll.roll.id)),
+            "changes": [asdict(change) | {"at": local_time(change.at).isoformat()} for change in roll.change_log],
             "events": dated(read_events(database, roll.roll.id)),
             "defects": [defect(*row) for row in _defect_rows(database, roll)],
         }
@@ -119,8 +137,9 @@ FORMATS: dict[str, Writer] = {".html": as_html, ".csv": defects_as_csv, ".json":
 
 
 def _scored(defects: Defects, roll: Assessment) -> list[dict[str, Any]]:
-    names = (*(defects.dtype.names or ()), "points", "running")
-    columns = defects.tolist(), defect_points(defects, roll.grading).tolist(), is_running(defects, roll.unit).tolist()
+    names = (*(defects.dtype.names or ()), "points", "in_each")
+    in_each = scores_in_each(defects["length_mm"], roll.grading)
+    columns = defects.tolist(), defect_points(defects, roll.grading).tolist(), in_each.tolist()
     return [dict(zip(names, (*row, *more), strict=True)) for row, *more in zip(*columns, strict=True)]
 
 
@@ -133,8 +152,9 @@ def _defect_rows(database: sqlite3.Connection, roll: Assessment) -> Iterable[tup
     )
     hides = {number: graded.hide.id for graded in roll.hides for number in graded.defects}
     points = [None] * len(roll.defects) if roll.of_hides else defect_points(roll.defects, roll.grading).tolist()
-    for row, scored, running in zip(rows, points, is_running(roll.defects, roll.unit).tolist(), strict=True):
-        yield (*row, scored, running, hides.get(row[0]))
+    columns = roll.defects["along_mm"].tolist(), points, is_running(roll.defects, roll.unit).tolist()
+    for row, along_mm, scored, running in zip(rows, *columns, strict=True):
+        yield (row[0], along_mm, *row[2:], scored, running, hides.get(row[0]))
 
 
 def _hide_rows(roll: Assessment) -> Iterable[tuple[Any, ...]]:

@@ -2,13 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
 from flawline.errors import LineError
-from flawline.quality.rolls import NotFound
-from flawline.store.database import open_database
+from flawline.quality.rolls import NotFound, writing
 from flawline_models.core.classifier import GOOD, UNKNOWN
 
 ReviewVerdict = Literal["confirmed", "relabelled", "rejected"]
@@ -47,24 +45,15 @@ def add_review(
         raise LineError(f"A class has a name of 1 to {MAX_LABEL} letters. Type one, or choose one.")
     if verdict == "relabelled" and label.casefold() == GOOD:
         raise LineError(f"'{GOOD}' is no class of defect. Reject the defect instead.")
-    try:
-        with closing(open_database(data_dir)) as database, database:
-            defect = read_defect(database, defect_id)
-            # Touch keyboards capitalise, and "Hole" must not become a class beside "hole".
-            label = next((own for own in labels_in_use(database, classes) if own.casefold() == label.casefold()), label)
-            database.execute(
-                "INSERT INTO reviews (at, roll_id, defect_id, verdict, label, reviewer) VALUES (?, ?, ?, ?, ?, ?)",
-                (
-                    wall_s,
-                    defect["roll_id"],
-                    defect_id,
-                    verdict,
-                    label if verdict == "relabelled" else defect["label"],
-                    reviewer,
-                ),
-            )
-    except sqlite3.Error as error:
-        raise LineError(f"The review was not stored: {error}. Check the free space in {data_dir}.") from error
+    with writing(data_dir, "The review") as database:
+        defect = read_defect(database, defect_id)
+        # Touch keyboards capitalise, and "Hole" must not become a class beside "hole".
+        label = next((own for own in labels_in_use(database, classes) if own.casefold() == label.casefold()), label)
+        label = label if verdict == "relabelled" else defect["label"]
+        database.execute(
+            "INSERT INTO reviews (at, roll_id, defect_id, verdict, label, reviewer) VALUES (?, ?, ?, ?, ?, ?)",
+            (wall_s, defect["roll_id"], defect_id, verdict, label, reviewer),
+        )
 
 
 def read_reviews(database: sqlite3.Connection, roll_id: int, newest: int = -1) -> list[sqlite3.Row]:

@@ -91,7 +91,7 @@ def between(defects: Defects, from_mm: float, to_mm: float) -> Defects:
 
 def draw_map(roll: Assessment, from_mm: float = 0.0, to_mm: float = math.inf) -> RollMap:
     """The whole roll by default."""
-    defects, unit, hides = roll.defects, roll.unit, roll.stored.hides
+    defects, unit, hides = roll.defects, roll.unit, roll.placed.hides
     end_mm = max(roll.roll.length_mm, defects["along_mm"].max(initial=0.0), 1.0)
     to_mm = min(to_mm, end_mm)
     from_mm = max(0.0, min(from_mm, to_mm - 1))

@@ -1,13 +1,13 @@
-"""Reading rolls from the store. Defects come as reviewed: relabelled, and without the rejected ones."""
+"""Reading rolls from the store. They come as corrected, and defects as reviewed: without the rejected ones."""
 
 import json
 import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,6 +16,11 @@ from flawline.errors import LineError
 from flawline.quality.points import DEFECT, Defects
 from flawline.store.database import FILE_NAME, open_database
 from flawline.store.records import Hide, Roll, StoredBlindArea, Stretch
+
+DETAILS = ("name", "article", "lot", "order", "shift", "operator")
+"""What a person can correct of a roll, and search for."""
+
+ChangeKind = Literal["correction", "regrade", "gap", "upgrade"]
 
 _Record = TypeVar("_Record", Hide, StoredBlindArea, Stretch)
 
@@ -33,15 +38,34 @@ class ReadPosition:
     unsettled: tuple[int, ...]
 
 
+class RollChange(msgspec.Struct, frozen=True):
+    """One value that was changed. docs/formats.md describes the columns."""
+
+    at: float
+    roll_id: int
+    number: int
+    kind: ChangeKind
+    author: str
+    key: str
+    recorded: str
+    old: str
+    new: str
+
+
 @dataclass(frozen=True)
 class StoredRoll:
+    """Two readings with the same defects are equal if nothing else has changed."""
+
     roll: Roll
-    defects: Defects
+    defects: Defects = field(compare=False)
     records_lost: int
     stretches: list[Stretch]
     blind_areas: list[StoredBlindArea]
     hides: list[Hide]
-    read_position: ReadPosition
+    changes: list[RollChange]
+    revision: int
+    revised_at: float | None
+    read_position: ReadPosition = field(compare=False)
 
 
 @contextmanager
@@ -57,6 +81,17 @@ def reading(data_dir: Path) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
+@contextmanager
+def writing(data_dir: Path, what: str) -> Iterator[sqlite3.Connection]:
+    """One transaction, in which nobody else writes. `what` names the record in the error."""
+    try:
+        with closing(open_database(data_dir)) as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            yield database
+    except sqlite3.Error as error:
+        raise LineError(f"{what} was not stored: {error}. Check the rights and free space in {data_dir}.") from error
+
+
 def find_roll(database: sqlite3.Connection, text: str | None) -> int:
     """The id of the one roll that has this name or id, or else of the newest. "id:7" can only mean an id."""
     if text is None:
@@ -66,7 +101,8 @@ def find_roll(database: sqlite3.Connection, text: str | None) -> int:
     number = text.removeprefix("id:")
     roll_id = int(number) if number.isdecimal() and len(number) < 18 else None
     name = None if roll_id is not None and number != text else text
-    ids = [row["id"] for row in database.execute("SELECT id FROM rolls WHERE name = ? OR id = ?", (name, roll_id))]
+    rows = database.execute("SELECT id FROM corrected_rolls WHERE name = ? OR id = ?", (name, roll_id))
+    ids = [row["id"] for row in rows]
     if not ids:
         raise NotFound(f"There is no roll with the name or id '{text}'. `flawline rolls` lists them.")
     if len(ids) > 1:
@@ -76,11 +112,12 @@ def find_roll(database: sqlite3.Connection, text: str | None) -> int:
 
 
 def newest_rolls(database: sqlite3.Connection, count: int, *, search: str = "", before: int | None = None) -> list[int]:
-    """The ids of the rolls whose name or article holds the text, newest first."""
+    """The ids of the rolls of which a detail holds the text, newest first."""
     database.create_function("casefold", 1, str.casefold, deterministic=True)
+    details = " || char(10) || ".join(f'"{key}"' for key in DETAILS)
     rows = database.execute(
-        "SELECT id FROM rolls WHERE (:before IS NULL OR id < :before) "
-        "AND (instr(casefold(name), :search) OR instr(casefold(article), :search)) "
+        "SELECT id FROM corrected_rolls WHERE (:before IS NULL OR id < :before) "
+        f"AND instr(casefold({details}), :search) "
         "ORDER BY id DESC LIMIT :count",
         {"before": before, "search": search.casefold(), "count": count},
     )
@@ -89,19 +126,40 @@ def newest_rolls(database: sqlite3.Connection, count: int, *, search: str = "", 
 
 def read_roll(database: sqlite3.Connection, roll_id: int, earlier: StoredRoll | None = None) -> StoredRoll:
     """Given an earlier reading, it reads only the defects that may have changed, and gives that back if nothing has."""
-    row = database.execute("SELECT * FROM rolls WHERE id = ?", (roll_id,)).fetchone()
+    row = read_corrected(database, roll_id)
+    if earlier and earlier.roll.started_at != row["started_at"]:
+        earlier = None
+    stored = StoredRoll(
+        roll=msgspec.convert(dict(row), Roll),
+        defects=_updated_defects(database, earlier) if earlier else _defects(database, "roll_id = ?", roll_id),
+        records_lost=row["records_lost"],
+        stretches=read_stretches(database, roll_id),
+        blind_areas=_records(database, StoredBlindArea, roll_id),
+        hides=_records(database, Hide, roll_id),
+        changes=read_changes(database, roll_id),
+        revision=row["revision"],
+        revised_at=row["revised_at"],
+        read_position=_read_position(database, roll_id),
+    )
+    if earlier is None or stored.read_position.unsettled != earlier.read_position.unsettled:
+        return stored
+    return earlier if stored.defects is earlier.defects and stored == earlier else stored
+
+
+def read_corrected(database: sqlite3.Connection, roll_id: int) -> sqlite3.Row:
+    row: sqlite3.Row | None = database.execute("SELECT * FROM corrected_rolls WHERE id = ?", (roll_id,)).fetchone()
     if row is None:
         raise NotFound(f"There is no roll with the id {roll_id}. `flawline rolls` lists them.")
-    roll, read_position = msgspec.convert(dict(row), Roll), _read_position(database, roll_id)
-    stretches, blind_areas = _records(database, Stretch, roll_id), _records(database, StoredBlindArea, roll_id)
-    rest = row["records_lost"], stretches, blind_areas, _records(database, Hide, roll_id)
-    if earlier is None or earlier.roll.started_at != roll.started_at:
-        return StoredRoll(roll, _defects(database, "roll_id = ?", roll_id), *rest, read_position)
-    defects = _updated_defects(database, earlier)
-    same = (roll, *rest) == (earlier.roll, earlier.records_lost, earlier.stretches, earlier.blind_areas, earlier.hides)
-    if same and defects is earlier.defects and read_position.unsettled == earlier.read_position.unsettled:
-        return earlier
-    return StoredRoll(roll, defects, *rest, read_position)
+    return row
+
+
+def read_stretches(database: sqlite3.Connection, roll_id: int) -> list[Stretch]:
+    return _records(database, Stretch, roll_id)
+
+
+def read_changes(database: sqlite3.Connection, roll_id: int) -> list[RollChange]:
+    rows = database.execute("SELECT * FROM roll_changes WHERE roll_id = ? ORDER BY id", (roll_id,))
+    return msgspec.convert([dict(row) for row in rows], list[RollChange])
 
 
 def read_events(database: sqlite3.Connection, roll_id: int, newest: int = -1) -> list[sqlite3.Row]:

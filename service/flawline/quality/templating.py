@@ -44,6 +44,8 @@ def templates() -> Environment:
     return environment
 
 
-def percent(value: float) -> str:
+def percent(value: float | None) -> str:
     """Only all of something reads as 100 %."""
+    if value is None:
+        return "unknown"
     return "100 %" if value > 100 - 1e-9 else f"{min(value, 99.9):.1f} %"

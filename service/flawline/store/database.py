@@ -28,7 +28,7 @@ def claim_data_dir(folder: Path) -> int:
 def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection:
     """A connection that shows the database at the present version. Rows can be read by column name.
 
-    Only the line, which passes `create`, migrates the file. So a report leaves an old or read-only database as it is.
+    Only a caller that passes `create` migrates the file. So an old database that is read-only can still be read.
     """
     path = data_dir / FILE_NAME
     absent = LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
@@ -41,7 +41,7 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
             migrate(database, path, MIGRATIONS)
         elif version := _version(database, path, len(MIGRATIONS)):
             for number in range(version + 1, len(MIGRATIONS) + 1):
-                database.execute(STAND_INS[number])
+                database.executescript(STAND_INS[number])
         else:
             database.close()
             raise absent

@@ -5,6 +5,40 @@ _BLIND_AREAS = """blind_areas (
     along_mm REAL NOT NULL, width_mm REAL NOT NULL, length_mm REAL NOT NULL, reason TEXT NOT NULL
 )"""
 
+_ROLL_CHANGES = """roll_changes (
+    id INTEGER PRIMARY KEY, at REAL NOT NULL, roll_id INTEGER NOT NULL, number INTEGER NOT NULL, kind TEXT NOT NULL,
+    author TEXT NOT NULL, key TEXT NOT NULL, recorded TEXT NOT NULL, old TEXT NOT NULL, new TEXT NOT NULL
+)"""
+
+
+def _corrected_rolls(source: str) -> str:
+    """A correction lapses if the line replaces the value that it corrected, as New roll does with an empty roll."""
+
+    def newest(condition: str) -> str:
+        return f"(SELECT new FROM roll_changes WHERE roll_id = rolls.id AND {condition} ORDER BY id DESC LIMIT 1)"
+
+    def corrected(key: str) -> str:
+        column = f'"{key}"'
+        value = newest(f"key = '{key}' AND recorded = rolls.{column}")
+        return f"coalesce({value}, {column}) AS {column}"
+
+    return f"""corrected_rolls AS SELECT
+        id, {", ".join(map(corrected, ("name", "article", "lot", "order", "shift", "operator")))},
+        started_at, ended_at, start_mm, length_mm, width_mm, cameras, records_lost,
+        coalesce(
+            nullif({newest("kind != 'upgrade' AND key = 'settings' AND recorded = rolls.article")}, ''),
+            nullif(settings, ''), {newest("kind = 'upgrade'")}, ''
+        ) AS settings,
+        1 + (SELECT count(*) FROM reviews WHERE roll_id = rolls.id)
+            + (SELECT coalesce(max(number), 0) FROM roll_changes WHERE roll_id = rolls.id) AS revision,
+        nullif(max(
+            coalesce(ended_at, 0),
+            coalesce((SELECT at FROM reviews WHERE roll_id = rolls.id ORDER BY id DESC LIMIT 1), 0),
+            coalesce((SELECT max(at) FROM roll_changes WHERE roll_id = rolls.id AND number), 0)
+        ), 0) AS revised_at
+    FROM {source} AS rolls"""
+
+
 MIGRATIONS = (
     """
     CREATE TABLE rolls (
@@ -59,12 +93,22 @@ MIGRATIONS = (
     ALTER TABLE rolls ADD shift TEXT NOT NULL DEFAULT '';
     ALTER TABLE rolls ADD operator TEXT NOT NULL DEFAULT '';
     ALTER TABLE rolls ADD settings TEXT NOT NULL DEFAULT '';
-    ALTER TABLE stretches ADD passed_mm REAL
+    ALTER TABLE stretches ADD passed_mm REAL;
+    CREATE TABLE {_ROLL_CHANGES};
+    CREATE INDEX roll_changes_by_roll ON roll_changes (roll_id);
+    CREATE VIEW {_corrected_rolls("rolls")}
     """,
 )
 
-STAND_INS = {2: f"CREATE TEMP TABLE {_BLIND_AREAS}"}
+_ROLLS_OF_VERSION_1 = """(SELECT *, '' AS lot, '' AS "order", '' AS shift, '' AS operator, '' AS settings FROM rolls)"""
+STAND_INS = {
+    2: f"""
+    CREATE TEMP TABLE {_BLIND_AREAS};
+    CREATE TEMP TABLE {_ROLL_CHANGES};
+    CREATE TEMP VIEW {_corrected_rolls(_ROLLS_OF_VERSION_1)}
+    """
+}
 """For each later version, what lets one connection read a database that lacks it, without changing the file."""
 
-ROLL_TABLES = ("defects", "stretches", "blind_areas", "events", "hides", "reviews")
+ROLL_TABLES = ("defects", "stretches", "blind_areas", "events", "hides", "reviews", "roll_changes")
 """The tables whose rows go when their roll goes."""

@@ -15,7 +15,10 @@ app = typer.Typer()
 def rolls(
     line: LineFile,
     last: Annotated[int, typer.Option(metavar="N", min=1, max=10**9, help="How many of the newest to list.")] = 20,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Only rolls whose name or article holds this.")] = "",
+    search: Annotated[
+        str,
+        typer.Option(metavar="TEXT", help="Only rolls whose name, article, lot, order, shift or operator holds this."),
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """List the stored rolls with their grades."""
@@ -28,10 +31,13 @@ def rolls(
     from flawline.quality.report import summary
     from flawline.quality.rolls import newest_rolls, read_roll, reading
     from flawline.quality.templating import local_time, percent
+    from flawline.quality.upgrade import upgrade_if_possible
 
-    config = running_config(line)
+    upgrade_if_possible(config := running_config(line))
     numbers = (Column(name, justify="right") for name in ("Length", "Inspected", "Defects", "Per 100"))
-    table = Table(Column("Id", justify="right"), "Roll", "Article", "Started", *numbers, "Grade", box=None)
+    table = Table(
+        Column("Id", justify="right"), "Roll", "Article", "Lot", "Order", "Started", *numbers, "Grade", box=None
+    )
     with reading(config.line.data_dir) as database:
         for roll_id in reversed(newest_rolls(database, last, search=search)):
             roll = Assessment(read_roll(database, roll_id), config)
@@ -42,8 +48,10 @@ def rolls(
                 str(roll_id),
                 roll.roll.name,
                 roll.roll.article,
+                roll.roll.lot,
+                roll.roll.order,
                 f"{local_time(roll.roll.started_at):%Y-%m-%d %H:%M}",
-                roll.unit.show(roll.roll.length_mm, 1),
+                ("at least " if roll.unknown_length else "") + roll.unit.show(roll.roll.length_mm, 1),
                 percent(roll.inspected_percent),
                 str(len(roll.defects)),
                 "" if roll.points_per_100 is None else f"{roll.points_per_100:.1f}",
@@ -70,6 +78,7 @@ def report(
     from flawline.quality.assessment import Assessment
     from flawline.quality.report import FORMATS, hides_as_csv
     from flawline.quality.rolls import find_roll, read_roll, reading
+    from flawline.quality.upgrade import upgrade_if_possible
 
     if roll is None and not line.lower().endswith(".toml"):
         line, roll = "line.toml", line
@@ -80,7 +89,7 @@ def report(
         raise LineError("--json prints the report. Leave it out to write a file, and end that file's name in .json.")
     if hides and suffix != ".csv":
         raise LineError("--hides is for a .csv file. The other formats always have the hides.")
-    config = running_config(Path(line))
+    upgrade_if_possible(config := running_config(Path(line)))
     with reading(config.line.data_dir) as database:
         assessed = Assessment(read_roll(database, find_roll(database, roll)), config)
         content = (hides_as_csv if hides else FORMATS[suffix])(database, assessed)
@@ -89,8 +98,7 @@ def report(
         return
     output = output or Path(f"roll-{assessed.roll.id}{suffix}")
     output.write_bytes(content)
-    because = f", because {assessed.not_graded_reason}" if assessed.not_graded_reason else ""
-    print(f"Roll {assessed.roll.name}: {assessed.verdict}{because}. Wrote {output}.")
+    print(f"Roll {assessed.roll.name}: {assessed.verdict_with_reason}. Wrote {output}.")
 
 
 @app.command()
