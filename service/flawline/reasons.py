@@ -21,6 +21,7 @@ class Reason(StrEnum):
     DEAD_PIXELS = "dead pixels"
     CAMERA_FAULT = "camera fault"
     SERVICE_DOWN = "service down"
+    MOTION_UNKNOWN = "motion unknown"
 
 
 NOT_INSPECTED = tuple(reason for reason in Reason if reason is not Reason.INSPECTED)

@@ -15,10 +15,10 @@ NAME = 'loom "7" \\ 织机\n}'
 
 
 def snapshot(**fields):
-    special = ("fault", "model_set", "shadow_model_set")
+    special = ("fault", "machine_running", "model_set", "shadow_model_set")
     blank = {field.name: field.type() for field in msgspec.structs.fields(Snapshot) if field.name not in special}
     shadow = dict.fromkeys(("lines", "agreed", "live", "shadow"), 0)
-    usual = {"fault": Fault.NONE, "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
+    usual = {"fault": Fault.NONE, "machine_running": None, "shadow": shadow, "latency_buckets": [(float("inf"), 0)]}
     return Snapshot(**blank | usual | {"model_set": None, "shadow_model_set": None} | fields)
 
 

@@ -34,10 +34,6 @@ class CommonCameraSettings(Settings):
     def across_mm(self, column: float) -> float:
         return self.offset_mm + column * self.mm_per_px
 
-    def web_speed_mm_s(self, plc_speed_mm_s: float | None, *, machine_running: bool) -> float | None:
-        """The speed to pass to `Camera.set_speed`, or None if it is unknown."""
-        return plc_speed_mm_s
-
 
 @dataclass(frozen=True, slots=True)
 class Frame:
@@ -48,6 +44,8 @@ class Frame:
     """`time.monotonic()` when the last line was captured."""
     break_after: bool = False
     """The next frame is not the same cloth continued. A change of width or format needs a break before it."""
+    encoder_origin_mm: float | None = None
+    """What the encoder's counter read at the first line since the camera was opened."""
 
 
 class LossReason(StrEnum):
@@ -97,6 +95,10 @@ class Camera(Protocol):
     @property
     def waits(self) -> bool:
         """True for a source that gives lines only as fast as they are taken. A real camera never waits."""
+
+    @property
+    def top_speed_mm_s(self) -> float | None:
+        """The most that `set_speed` may be given. None for a camera whose lines do not depend on that."""
 
     def read(self, timeout_s: float) -> Frame | Lost | End | None:
         """The next event, or None if the web stands still. Raises DeviceError if the camera is gone."""

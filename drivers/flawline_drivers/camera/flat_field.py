@@ -125,6 +125,7 @@ class CorrectedCamera:
     def __init__(self, camera: Camera, correction: FlatFieldCorrection) -> None:
         self._camera, self._correction = camera, correction
         self.waits, self.set_speed, self.close = camera.waits, camera.set_speed, camera.close
+        self.top_speed_mm_s = camera.top_speed_mm_s
 
     def read(self, timeout_s: float) -> Frame | Lost | End | None:
         event = self._camera.read(timeout_s)

@@ -28,6 +28,8 @@ SourceSections = Generator[SourceSection | Lost | None, None, None]
 class PacedCamera:
     """Delivers sections as frames at the line rate. As with a real camera, a late reader loses lines."""
 
+    top_speed_mm_s = None
+
     def __init__(self, sections: SourceSections, line_rate_hz: float | None) -> None:
         self._sections = sections
         self._line_rate_hz = line_rate_hz

@@ -53,11 +53,6 @@ class GenicamSettings(CommonCameraSettings):
             raise ValueError("stops_with_machine: also give speed_mm_s, the web's speed while the machine runs")
         return self
 
-    def web_speed_mm_s(self, plc_speed_mm_s: float | None, *, machine_running: bool) -> float | None:
-        if self.stops_with_machine and not machine_running:
-            return 0.0
-        return self.speed_mm_s if plc_speed_mm_s is None else plc_speed_mm_s
-
 
 class ReplaySettings(CommonCameraSettings):
     driver: Literal["replay"] = "replay"

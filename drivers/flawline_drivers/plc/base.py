@@ -20,6 +20,9 @@ class Fault(IntEnum):
     WRONG_ARTICLE = 9
     NO_LINES = 10
     """The PLC says that the machine runs, but no lines come."""
+    MOTION_UNKNOWN = 11
+    """Nothing says whether the web moves, and a camera cannot tell by itself."""
+    SPEED_REFUSED = 12
     STORE = 20
     CONFIG_REFUSED = 21
     BLIND_COLUMN = 22
@@ -45,6 +48,10 @@ class Outputs:
     article_number: int = 0
     roll_number: int = 0
     roll_defects: int = 0
+    stop_number: int = 0
+    """Of the newest stop request that is latched, or 0."""
+    boxes_lost: int = 0
+    """Those that an earlier process queued, and that cannot be offered again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,19 +68,23 @@ class DefectBox:
     score: float
     class_number: int
     label: str
+    roll_number: int = 0
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
     acknowledge: bool = False
     """Given once for each press."""
+    stop_seen: int | None = None
+    """With `acknowledge`: the `stop_number` that the PLC had seen when it pressed."""
     new_roll: bool = False
     """Given once for each press."""
     article_number: int | None = None
-    """Given once each time that the PLC asks for another article."""
-    machine_running: bool = False
+    """Given once each time that the PLC asks for another article, and as 0 when it takes its request back."""
+    machine_running: bool | None = None
     speed_mm_s: float | None = None
-    """None until the PLC has given one."""
+    """Both are None until the PLC has given them. A standstill is None again once the PLC has long been silent."""
     connected: bool = False
     """Whether a PLC has talked to us in the last few seconds."""
     boxes_taken: int = 0
@@ -92,5 +103,8 @@ class Plc(Protocol):
     def report(self, box: DefectBox) -> None:
         """Queue a box. A full queue drops its oldest waiting box and counts an overflow."""
 
+    def withdraw(self, defect_id: int) -> None:
+        """Mark the box of a defect that the final verdict did not confirm."""
+
     def close(self) -> None:
-        """Leave the signals in the safe state, and stop."""
+        """Leave the signals in the safe state, and stop. `exchange` still gives the commands that were accepted."""

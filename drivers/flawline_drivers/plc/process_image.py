@@ -1,72 +1,25 @@
 """The process image: the signals' present values, shared by the line's thread and a driver's. It does no I/O."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import replace
 
 from flawline_drivers.plc.base import DefectBox, Fault, Inputs, Outputs
+from flawline_drivers.plc.presses import PressDetector
 from flawline_drivers.plc.signals import COMMANDS, MAP_VERSION, PRESSES, SignalValue
 
 QUEUE_BOXES = 256
 HEARTBEAT_S = 0.1
 STALE_S = 1.0
 CONNECTED_S = 5.0
-SINGLE_WRITE_S = 1.0
-"""A first 1 that is not written again within this time is a press, not a held level."""
-BOUNCE_S = 0.5
+STANDSTILL_S = 30.0
+"""The word of a PLC that has been silent this long no longer shows that the web stands still."""
+SCAN_S = 2.0
+"""A client that read the stop request within this time knows only what it read."""
 
 _NO_BOX = DefectBox(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, "")
-
-
-class PressDetector:
-    """Finds presses in the writes of a cyclic PLC and of a one-off client alike.
-
-    A 1 after a 0 is a press. A connection's first write may be a 1 too: a level that was held while we or the network
-    were away, or a one-off command. Only the held level is written again, so a single 1 is a press.
-    """
-
-    def __init__(self) -> None:
-        self._levels: dict[Hashable, bool] = {}
-        self._single_write: tuple[Hashable, float] | None = None
-        self._last_high_s = -BOUNCE_S
-        self._presses = 0
-
-    @property
-    def held(self) -> bool:
-        return any(self._levels.values())
-
-    def write(self, level: bool, writer: Hashable, now_s: float) -> None:
-        before = self._levels.get(writer)
-        self._levels[writer] = level
-        if not level:
-            self._count_single_write(writer)
-            if before is None:
-                self._last_high_s = -BOUNCE_S
-            return
-        if before is False:
-            self._presses += 1
-        elif before is None and now_s - self._last_high_s >= BOUNCE_S:
-            self._single_write = writer, now_s
-        elif self._single_write and self._single_write[0] == writer:
-            self._single_write = None
-        self._last_high_s = now_s
-
-    def disconnect(self, writer: Hashable) -> None:
-        self._count_single_write(writer)
-        self._levels.pop(writer, None)
-
-    def take_press(self, now_s: float) -> bool:
-        if self._single_write and now_s - self._single_write[1] >= SINGLE_WRITE_S:
-            self._count_single_write(self._single_write[0])
-        pressed = self._presses > 0
-        self._presses -= pressed
-        return pressed
-
-    def _count_single_write(self, writer: Hashable) -> None:
-        if self._single_write and self._single_write[0] == writer:
-            self._single_write = None
-            self._presses += 1
 
 
 def _register_sequence(box: DefectBox) -> int:
@@ -84,6 +37,8 @@ def _box_values(prefix: str, box: DefectBox) -> dict[str, SignalValue]:
         f"{prefix}_width_mm": box.width_mm,
         f"{prefix}_length_mm": box.length_mm,
         f"{prefix}_score": box.score,
+        f"{prefix}_roll_number": box.roll_number,
+        f"{prefix}_withdrawn": box.withdrawn,
         f"{prefix}_label": box.label,
     }
 
@@ -91,7 +46,7 @@ def _box_values(prefix: str, box: DefectBox) -> dict[str, SignalValue]:
 class ProcessImage:
     """The same for every protocol, and safe to use from several threads. Times are `time.monotonic()`.
 
-    The line calls `exchange`, `report` and `enter_safe_state`. A driver calls the other methods.
+    The line calls `exchange`, `report`, `withdraw` and `enter_safe_state`. A driver calls the other methods.
     """
 
     def __init__(self) -> None:
@@ -99,15 +54,18 @@ class ProcessImage:
         """Set by the first `exchange`. Until then we do not know whether a stop is latched."""
         self._lock = threading.Lock()
         self._outputs = Outputs()
-        self._exchanged_s = self._heartbeat_s = self._contact_s = float("-inf")
+        self._exchanged_s = self._heartbeat_s = self._contact_s = self._written_s = float("-inf")
         self._heartbeats = self._markers = self._overflows = self._boxes_taken = 0
         self._boxes: deque[DefectBox] = deque()
         self._newest = _NO_BOX
         self._press_detectors = {name: PressDetector() for name in PRESSES}
         self._commands: dict[str, float] = {signal.name: 0 for signal in COMMANDS}
-        self._article_request: int | None = None
+        self._article_requests = deque[int](maxlen=2)
+        """A request that is only pulsed is followed by its 0."""
         self._article_writers: set[Hashable] = set()
-        self._speed_mm_s: float | None = None
+        self._motion_levels: dict[str, float] = {}
+        self._stops_read: dict[Hashable, tuple[int, float]] = {}
+        self._withdrawn_id = 0
 
     def exchange(self, outputs: Outputs, now_s: float) -> Inputs:
         with self._lock:
@@ -116,13 +74,18 @@ class ProcessImage:
             if now_s - self._heartbeat_s >= HEARTBEAT_S:
                 self._heartbeats, self._heartbeat_s = self._heartbeats + 1, now_s
                 self.started.set()
-            article_number, self._article_request = self._article_request, None
+            article_number = self._article_requests.popleft() if self._article_requests else None
+            if now_s - max(self._contact_s, self._written_s) > STANDSTILL_S:
+                self._motion_levels = {name: level for name, level in self._motion_levels.items() if level > 0}
+            running = self._motion_levels.get("machine_running")
+            acknowledge = self._press_detectors["acknowledge"].take_press(now_s)
             return Inputs(
-                acknowledge=self._press_detectors["acknowledge"].take_press(now_s),
-                new_roll=self._press_detectors["new_roll"].take_press(now_s),
+                acknowledge=acknowledge is not None,
+                stop_seen=acknowledge.stop_seen if acknowledge else None,
+                new_roll=self._press_detectors["new_roll"].take_press(now_s) is not None,
                 article_number=article_number,
-                machine_running=bool(self._commands["machine_running"]),
-                speed_mm_s=self._speed_mm_s,
+                machine_running=None if running is None else bool(running),
+                speed_mm_s=self._motion_levels.get("speed_mm_s"),
                 connected=now_s - self._contact_s < CONNECTED_S,
                 boxes_taken=self._boxes_taken,
             )
@@ -135,15 +98,25 @@ class ProcessImage:
             self._boxes.append(box)
             self._newest = box
 
+    def withdraw(self, defect_id: int) -> None:
+        def marked(box: DefectBox) -> DefectBox:
+            return replace(box, withdrawn=True) if box.defect_id == defect_id else box
+
+        with self._lock:
+            self._boxes, self._newest = deque(map(marked, self._boxes)), marked(self._newest)
+            self._withdrawn_id = defect_id
+
     def enter_safe_state(self) -> None:
         """Show the safe state from now on."""
         with self._lock:
             self._exchanged_s = float("-inf")
 
-    def read(self, now_s: float) -> dict[str, SignalValue]:
-        """Every signal, as of one instant."""
+    def read(self, now_s: float, reader: Hashable = None) -> dict[str, SignalValue]:
+        """Every signal, as of one instant. `reader` is the connection, if any, that is to see the stop request."""
         with self._lock:
             outputs = self._outputs
+            if reader is not None:
+                self._stops_read[reader] = outputs.stop_number, now_s
             if self._heartbeats and now_s - self._exchanged_s > STALE_S:
                 # A latched stop outlives the service, so it stays as it is.
                 outputs = replace(outputs, inspection_ok=False, marker=False, fault=Fault.SERVICE)
@@ -162,8 +135,9 @@ class ProcessImage:
                 "roll_number": outputs.roll_number,
                 "roll_defects": outputs.roll_defects,
                 "boxes_waiting": len(self._boxes),
-                "box_overflows": self._overflows,
+                "box_overflows": self._overflows + outputs.boxes_lost,
                 "map_version": MAP_VERSION,
+                "withdrawn_defect_id": self._withdrawn_id,
                 **_box_values("box", self._boxes[0] if self._boxes else _NO_BOX),
                 **_box_values("newest", self._newest),
                 **self._commands,
@@ -174,18 +148,16 @@ class ProcessImage:
         """Take a command from `writer`, which stands for one connection."""
         with self._lock:
             changed = value != self._commands[name]
-            self._commands[name] = value
+            self._commands[name], self._written_s = value, now_s
             if name in self._press_detectors:
-                self._press_detectors[name].write(bool(value), writer, now_s)
+                self._press_detectors[name].write(bool(value), writer, now_s, self._stop_seen(writer, now_s))
             elif name == "article_request":
                 asked_again = writer not in self._article_writers and value != self._outputs.article_number
                 self._article_writers.add(writer)
-                if value and (changed or asked_again):
-                    self._article_request = int(value)
-            elif name == "speed_mm_s":
-                # A PLC that writes the whole block but knows no speed writes zeros, which must not stop the camera.
-                if value > 0 or self._speed_mm_s is not None:
-                    self._speed_mm_s = max(value, 0.0)
+                if changed or (value and asked_again):
+                    self._article_requests.append(int(value))
+            elif name in ("machine_running", "speed_mm_s"):
+                self._motion_levels[name] = value
             elif name == "box_taken" and self._boxes and value == _register_sequence(self._boxes[0]):
                 self._boxes_taken = self._boxes.popleft().sequence
 
@@ -198,3 +170,8 @@ class ProcessImage:
             self._article_writers.discard(writer)
             for detector in self._press_detectors.values():
                 detector.disconnect(writer)
+            self._stops_read.pop(writer, None)
+
+    def _stop_seen(self, writer: Hashable, now_s: float) -> int:
+        number, read_s = self._stops_read.get(writer, (0, -math.inf))
+        return number if now_s - read_s < SCAN_S else self._outputs.stop_number

@@ -10,6 +10,8 @@ from flawline_drivers.settings import Address, ConfigPath, Endpoint, Settings
 
 Word = Annotated[int, Field(ge=0, le=0xFFFF)]
 
+WordOrder = Literal["high-first", "low-first"]
+
 BLOCK_OUTPUTS = {signal.name: signal for signal in STATUS if "box" not in signal.name}
 BLOCK_INPUTS = {signal.name: signal for signal in COMMANDS if "box" not in signal.name}
 
@@ -28,7 +30,14 @@ def _leaves_loopback(info: ValidationInfo) -> bool:
     return "listen" in info.data and not Endpoint.parse(info.data["listen"]).is_loopback
 
 
-class ModbusSettings(Settings):
+class _CommonPlcSettings(Settings):
+    @property
+    def has_motion_signal(self) -> bool:
+        """Whether the PLC has a way to say that the web moves."""
+        return True
+
+
+class ModbusSettings(_CommonPlcSettings):
     """A Modbus TCP server, which the PLC polls."""
 
     driver: Literal["modbus"] = "modbus"
@@ -36,6 +45,8 @@ class ModbusSettings(Settings):
     """The address and port to serve on."""
     allow: tuple[Annotated[IPvAnyNetwork, BeforeValidator(_network)], ...] = Field((), validate_default=True)
     """The addresses or networks that may connect. Needed unless `listen` is a loopback address."""
+    word_order: WordOrder = "high-first"
+    """Which half of a 32-bit number lies in the first of its two registers."""
 
     @field_validator("allow")
     @classmethod
@@ -72,7 +83,7 @@ class Watchdog(Settings):
     """What to write there. If left out, a number that keeps changing."""
 
 
-class ModbusClientSettings(Settings):
+class ModbusClientSettings(_CommonPlcSettings):
     """A remote I/O block, which we poll."""
 
     driver: Literal["modbus-client"]
@@ -80,6 +91,8 @@ class ModbusClientSettings(Settings):
     """The block's address and port."""
     unit: Annotated[int, Field(ge=0, le=255)] = 1
     """Its unit id."""
+    word_order: WordOrder = "high-first"
+    """Which half of a 32-bit number lies in the first of its two registers."""
     outputs: dict[str, Word] = Field(
         default={"inspection_ok": 0, "warning": 1, "stop_request": 2, "marker": 3, "heartbeat_bit": 4}
     )
@@ -90,6 +103,10 @@ class ModbusClientSettings(Settings):
     """Written in order after each connection, for example to arm or reset the block's watchdog."""
     watchdog: Watchdog | None = None
     """Written five times a second while the service lives."""
+
+    @property
+    def has_motion_signal(self) -> bool:
+        return bool(self.inputs.keys() & {"machine_running", "speed_mm_s"})
 
     @field_validator("outputs", "inputs")
     @classmethod
@@ -105,7 +122,7 @@ class ModbusClientSettings(Settings):
         return self
 
 
-class OpcUaSettings(Settings):
+class OpcUaSettings(_CommonPlcSettings):
     """An OPC UA server."""
 
     driver: Literal["opcua"]

@@ -60,6 +60,8 @@ def _box(first: int, prefix: str) -> tuple[Signal, ...]:
         Signal(first + 8, f"{prefix}_width_mm", PlcType.DINT, "Its size across the web.", 0.1, "mm"),
         Signal(first + 10, f"{prefix}_length_mm", PlcType.DINT, "Its size along the web, when first seen.", 0.1, "mm"),
         Signal(first + 12, f"{prefix}_score", PlcType.UINT, "Its strength: 1.00 is the alarm threshold.", 0.01),
+        Signal(first + 13, f"{prefix}_roll_number", PlcType.DINT, "The roll on which it lies."),
+        Signal(first + 15, f"{prefix}_withdrawn", PlcType.BOOL, "It has turned out to be no defect."),
         Signal(None, f"{prefix}_label", PlcType.STRING, "The name of its class."),
     )
 
@@ -81,11 +83,12 @@ STATUS = (
     Signal(16, "boxes_waiting", PlcType.UINT, "Boxes in the queue, with the one on show."),
     Signal(17, "box_overflows", PlcType.UINT, "Boxes dropped from a full queue since the service started.", wraps=True),
     Signal(18, "map_version", PlcType.UINT, f"{MAP_VERSION} for this map."),
+    Signal(56, "withdrawn_defect_id", PlcType.DINT, "The last defect that was withdrawn, or 0.", wraps=True),
 )
 OLDEST_BOX = _box(20, "box")
 NEWEST_BOX = _box(40, "newest")
 COMMANDS = (
-    Signal(60, "acknowledge", PlcType.BOOL, "Press to clear the stop request."),
+    Signal(60, "acknowledge", PlcType.BOOL, "Press to clear the stop requests that the PLC has seen."),
     Signal(61, "new_roll", PlcType.BOOL, "Press to end this roll and start the next."),
     Signal(62, "machine_running", PlcType.BOOL, "1 while the web should be moving."),
     Signal(63, "article_request", PlcType.UINT, "The article to change to. 0: no request."),

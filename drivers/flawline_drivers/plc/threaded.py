@@ -37,6 +37,9 @@ class ThreadedPlc:
     def report(self, box: DefectBox) -> None:
         self._image.report(box)
 
+    def withdraw(self, defect_id: int) -> None:
+        self._image.withdraw(defect_id)
+
     def close(self) -> None:
         self._image.enter_safe_state()
         with suppress(RuntimeError):  # The loop has already ended.

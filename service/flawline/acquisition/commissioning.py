@@ -58,6 +58,7 @@ class _TappedCamera:
     """Runs one frame behind, since only the next frame tells whether the web breaks."""
 
     waits = False
+    top_speed_mm_s = None
 
     def __init__(self, frames: FrameTap, pitch_mm: float) -> None:
         self._frames, self._pitch_mm = frames, pitch_mm

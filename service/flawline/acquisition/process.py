@@ -177,6 +177,8 @@ class _Acquisition:
             light_fault=reader.light_fault if reader else "",
             light_gain=reader.light_gain if reader else 1.0,
             brightness=float(line.mean()) / np.iinfo(line.dtype).max,
+            top_speed_mm_s=reader.top_speed_mm_s if reader else None,
+            encoder_origin_mm=self._newest.encoder_origin_mm if self._newest else None,
         )
         sockets.send(self._alarm.socket, status)
 

@@ -27,6 +27,7 @@ class CameraReader:
         self.go, self.wanted = threading.Event(), threading.Event()
         self.is_open = False
         self.waits = False
+        self.top_speed_mm_s: float | None = None
         self.first_line_s: float | None = None
         self.speed_mm_s: float | None = None
         self.levels = levels
@@ -57,6 +58,7 @@ class CameraReader:
             with open_station(config, camera, levels=self.levels, resume_line=resume_line) as station:
                 if station.rig:
                     threading.Thread(target=self._maintain_light, args=(station.rig,), daemon=True).start()
+                self.top_speed_mm_s = station.camera.top_speed_mm_s
                 self.waits, self.is_open, self._deadline_s = station.camera.waits, True, None
                 self.go.wait()
                 try:

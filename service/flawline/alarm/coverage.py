@@ -31,8 +31,7 @@ class CoverageRecorder:
     @property
     def front_mm(self) -> float:
         """The farthest position that a camera has captured."""
-        ends_mm = (cursor.origin_mm + cursor.captured * cursor.pitch_mm for cursor in self.cursors.values())
-        return max(*ends_mm, self._rolls.end_mm)
+        return max(*map(self.captured_mm, self.cursors), self._rolls.end_mm)
 
     @property
     def finished(self) -> bool:
@@ -46,6 +45,10 @@ class CoverageRecorder:
     def cursor(self, camera: str) -> Cursor:
         """A copy of the camera's cursor as it is now."""
         return replace(self.cursors[camera])
+
+    def captured_mm(self, camera: str) -> float:
+        cursor = self.cursors[camera]
+        return cursor.origin_mm + cursor.captured * cursor.pitch_mm
 
     def recorded_mm(self, camera: str) -> float:
         cursor = self.cursors[camera]
@@ -67,11 +70,13 @@ class CoverageRecorder:
         cursor.captured, cursor.finished = max(cursor.captured, status.captured), status.phase == "finished"
         return True
 
-    def start(self, camera: str, *, source_waits: bool) -> None:
-        """Start the camera where the others are. A source that waits has missed nothing, and goes on where it was."""
-        if not (source_waits and self.line_counts[camera]):
-            self._catch_up(camera)
+    def start(self, camera: str, *, source_waits: bool) -> bool:
+        """Start the camera where the others are. True if they have counted lines that it missed.
+
+        A source that waits has missed nothing, and goes on where it was.
+        """
         self.cursors[camera].started = True
+        return not (source_waits and self.line_counts[camera]) and self._catch_up(camera)
 
     def accept_outcome(self, outcome: Outcome) -> bool:
         """False for an outcome that is out of turn: it was recorded before, or will come again."""
@@ -90,8 +95,8 @@ class CoverageRecorder:
             ahead = (math.ceil((edge - start_mm) / cursor.pitch_mm - 1e-3) for edge in self._rolls.boundaries_mm)
             part = min(lines, next((count for count in ahead if count > 0), lines))
             last = cursor.stretch
-            if last is None or (last.roll_id, last.reason, last.unknown_length) != (roll.id, reason, False):
-                last = self._new_stretch(camera, reason, unknown_length=False)
+            if last is None or (last.roll_id, last.reason) != (roll.id, reason):
+                last = self._new_stretch(camera, reason)
             cursor.stretch = replace(last, lines=last.lines + part, length_mm=(last.lines + part) * cursor.pitch_mm)
             self._records.add(cursor.stretch)
             self.areas.add_lines(camera, start_mm, part * cursor.pitch_mm, reason)
@@ -101,37 +106,29 @@ class CoverageRecorder:
             lines -= part
         self._rolls.extend_to(self.recorded_mm(camera))
 
-    def interrupt(self, camera: str, reason: Reason) -> None:
-        """The camera's session is over: its unrecorded lines were not inspected, and nobody counts what passes now."""
+    def interrupt(self, camera: str, reason: Reason) -> bool:
+        """The camera's session is over, and its unrecorded lines were not inspected. True if the web may go on."""
         cursor = self.cursors[camera]
         self.record(camera, cursor.captured - cursor.recorded, reason)
-        if cursor.started and not cursor.finished and not (cursor.stretch and cursor.stretch.unknown_length):
-            cursor.stretch = self._new_stretch(camera, reason, unknown_length=True)
-            self._records.add(cursor.stretch)
+        if goes_on := cursor.started and not cursor.finished:
+            cursor.stretch = None
         cursor.started = False
+        return goes_on
 
-    def clear_unknown_gaps(self) -> None:
-        """For a roll that begins only now: whatever passed unseen was no part of it."""
-        for cursor in self.cursors.values():
-            if cursor.stretch and cursor.stretch.unknown_length:
-                cursor.stretch = replace(cursor.stretch, unknown_length=False)
-                self._records.add(cursor.stretch)
-
-    def _catch_up(self, camera: str) -> None:
-        """The other cameras have counted the lines that this one missed."""
+    def _catch_up(self, camera: str) -> bool:
         cursor = self.cursors[camera]
         oldest_roll = self._rolls.at(-math.inf)
         cursor.origin_mm += max(0.0, oldest_roll.start_mm - self.recorded_mm(camera))
         if (lines := round((self.front_mm - self.recorded_mm(camera)) / cursor.pitch_mm)) > 0:
-            if (last := cursor.stretch) and last.unknown_length:
-                cursor.stretch = replace(last, unknown_length=False, reason=Reason.CAMERA_FAULT)
             self.record(camera, lines, Reason.CAMERA_FAULT)
         cursor.origin_mm, cursor.recorded, cursor.captured = self.recorded_mm(camera), 0, 0
+        return lines > 0
 
-    def _new_stretch(self, camera: str, reason: Reason, *, unknown_length: bool) -> Stretch:
+    def _new_stretch(self, camera: str, reason: Reason) -> Stretch:
         roll = self._rolls.at(start_mm := self.recorded_mm(camera))
-        along_mm = max(0.0, start_mm - roll.start_mm)
-        return Stretch(self._records.next_id("stretch"), roll.id, camera, along_mm, 0.0, 0, reason, unknown_length)
+        return Stretch(
+            self._records.next_id("stretch"), roll.id, camera, max(0.0, start_mm - roll.start_mm), 0.0, 0, reason
+        )
 
 
 def _resumed(stored: Cursor | None, pitch_mm: float) -> Cursor:

@@ -31,6 +31,7 @@ class DefectRecorder:
         self, state: State, totals: Totals, pixel_mm: tuple[float, float], rolls: RollRecorder, records: PendingRecords
     ) -> None:
         self.roll_count, self.boxes_taken = state.roll_defects, state.boxes_taken
+        self.boxes_lost = 0
         self.label_counts, self.lane_counts = Counter(totals.defects), Counter(totals.lanes)
         self._pixel_mm, self._rolls, self._records = pixel_mm, rolls, records
         self._updates = DefectUpdates()
@@ -38,12 +39,9 @@ class DefectRecorder:
         self._suspects: set[int] = set()
 
     def queue_untaken(self, stored: Iterable[Defect]) -> None:
-        """Give the PLC again those of the present roll that it had not taken from an earlier process."""
-        if self._rolls.is_open:
-            roll_id = self._rolls.present.id
-            self._updates.for_plc += [
-                each for each in stored if each.roll_id == roll_id and each.box > self.boxes_taken
-            ]
+        """Give the PLC again the boxes that it had not taken from an earlier process, and count those that are gone."""
+        self._updates.for_plc += (untaken := [each for each in stored if each.box > self.boxes_taken])
+        self.boxes_lost = max(0, self._records.last_ids.get("box", 0) - self.boxes_taken - len(untaken))
 
     def restore(self, defect: Defect, roll_start_mm: float) -> WebFinding:
         """Take up a defect that an earlier process left unsettled. Gives it as one finding, for the tracker.

@@ -1,6 +1,8 @@
-"""Past about 500 defects a second, each strip's findings become one, to spare the alarm process and the disk."""
+"""Past about 500 defects a second, only the worst findings are kept, to spare the alarm process and the disk."""
 
-from dataclasses import replace
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
 
 from flawline.alarm.tracker import WebFinding
 from flawline_models.core.stitching import strength
@@ -9,6 +11,9 @@ TOKENS_PER_S = 12_000.0
 MAX_TOKENS = 120_000.0
 TOKENS_PER_DEFECT = 20
 """A finding costs one token. A defect costs more, for its records and its box."""
+QUIET_S = 10.0
+"""A flood is over when nothing has been left out for this long."""
+_SLICE_MM, _LARGEST = 200.0, 3
 
 
 class FloodLimiter:
@@ -16,6 +21,12 @@ class FloodLimiter:
 
     def __init__(self) -> None:
         self._tokens, self._filled_s = MAX_TOKENS, 0.0
+        self._flooded_s = -QUIET_S
+
+    def begins_flood(self, now_s: float) -> bool:
+        """Call it for each strip that was not admitted."""
+        is_new, self._flooded_s = now_s - self._flooded_s >= QUIET_S, now_s
+        return is_new
 
     def admits(self, findings: int, defects: int, now_s: float) -> bool:
         self._tokens, self._filled_s = min(MAX_TOKENS, self._tokens + (now_s - self._filled_s) * TOKENS_PER_S), now_s
@@ -25,11 +36,17 @@ class FloodLimiter:
         return True
 
 
-def merge_findings(findings: list[WebFinding]) -> list[WebFinding]:
-    """One finding around all that reach the threshold, or none."""
-    strong = [finding for finding in findings if finding.score >= 1]
-    if not strong:
-        return []
-    left, top = min(each.x for each in strong), min(each.y for each in strong)
-    right, bottom = max(each.x + each.width for each in strong), max(each.y + each.height for each in strong)
-    return [replace(max(strong, key=strength), x=left, y=top, width=right - left, height=bottom - top)]
+def worst_findings(findings: Iterable[WebFinding]) -> list[WebFinding]:
+    """The largest few and the strongest in each short length, unchanged and in their order.
+
+    A metre scores at most 4 points, so these score as much as all of them would.
+    """
+    strong, slices = [each for each in findings if each.score >= 1], defaultdict[float, list[WebFinding]](list)
+    for finding in strong:
+        slices[finding.y // _SLICE_MM].append(finding)
+    kept = set[WebFinding]()
+    for own in slices.values():
+        kept.update(
+            heapq.nlargest(_LARGEST, own, key=lambda each: max(each.width, each.height)), [max(own, key=strength)]
+        )
+    return [each for each in strong if each in kept]

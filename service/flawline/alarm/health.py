@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from flawline.alarm.motion import CameraMotion
 from flawline.ipc.messages import CameraStatus, CameraView
 from flawline.reasons import Reason
 from flawline.remedies import WHOLE_WIDTH
+from flawline.store.records import GapCause, Motion
 from flawline_drivers.plc.base import Fault
 
 SILENT_S = 1.5
@@ -48,11 +50,29 @@ class Condition(NamedTuple):
         return self.fault is Fault.NONE or self.fault >= Fault.STORE
 
 
+_STARTING = Condition(Fault.STARTING, "starting")
+_MOTION_FAULTS = {
+    GapCause.NO_LINES: Condition(Fault.NO_LINES, "the machine runs, but camera '{}' gives no lines; check the encoder"),
+    GapCause.SILENT: Condition(
+        Fault.MOTION_UNKNOWN,
+        "camera '{}' gives no lines, and nothing says that the web stands still; have the PLC write machine_running",
+    ),
+    GapCause.NO_SIGNAL: Condition(
+        Fault.MOTION_UNKNOWN,
+        "camera '{}' does not know whether the web moves; have the PLC write machine_running, and any speed, again",
+    ),
+}
+
+
 @dataclass
 class _CameraHealth:
     status: CameraStatus | None = None
     heard_s: float = -math.inf
     moved_s: float = -math.inf
+    running_since_s: float = math.inf
+    not_running_s: float = 0.0
+    """When the PLC last did not say that the machine runs."""
+    gap_cause: GapCause | None = None
     fault: str = ""
     """The last session's error, which stands until the camera runs again."""
     speed_mm_s: float = 0.0
@@ -63,6 +83,7 @@ class _CameraHealth:
     def update(self, status: CameraStatus, pitch_mm: float, now_s: float) -> None:
         if self.status is None or self.status.session != status.session:
             self.counted_s, self.counted_lines = now_s, status.captured
+            self.moved_s, self.running_since_s = -math.inf, math.inf
         elif status.captured > self.status.captured:
             self.moved_s = now_s
         if now_s - self.counted_s >= 1:
@@ -70,7 +91,21 @@ class _CameraHealth:
             self.counted_s, self.counted_lines = now_s, status.captured
         if status.fault or status.phase not in ("opening", "ready"):
             self.fault = status.fault
+        if status.phase == "running":
+            self.running_since_s = min(self.running_since_s, now_s)
         self.status, self.heard_s = status, now_s
+
+    def follow_motion(self, motion: CameraMotion, now_s: float) -> None:
+        if motion.motion is not Motion.RUNNING:
+            self.not_running_s = now_s
+        silent_s, waits = now_s - self.moved_s, self.status is not None and self.status.waits
+        if motion.is_missed:
+            self.gap_cause = GapCause.SPEED_REFUSED if motion.refusal else GapCause.NO_SIGNAL
+        elif min(silent_s, now_s - self.not_running_s, now_s - self.running_since_s) > NO_LINES_S:
+            self.gap_cause = GapCause.NO_LINES
+        else:
+            is_silent = motion.motion is Motion.UNKNOWN and silent_s > NO_LINES_S and not waits
+            self.gap_cause = GapCause.SILENT if is_silent else None
 
     def is_alive(self, now_s: float) -> bool:
         return now_s - self.heard_s < SILENT_S
@@ -82,11 +117,10 @@ class _CameraHealth:
 class Health:
     def __init__(self, pitches_mm: Mapping[str, float]) -> None:
         """`pitches_mm` has each camera's line pitch, by its name."""
-        self.condition = Condition(Fault.STARTING, "starting")
+        self.condition = _STARTING
         self._pitches_mm = pitches_mm
         self._cameras = {name: _CameraHealth() for name in pitches_mm}
         self._not_inspected_s: dict[tuple[str, Reason], float] = {}
-        self._machine_still_s = 0.0
         self._startup_deadline_s = math.inf
 
     def begin_startup(self, now_s: float) -> None:
@@ -99,18 +133,24 @@ class Health:
     def note_not_inspected(self, camera: str, reason: Reason, now_s: float) -> None:
         self._not_inspected_s[camera, reason] = now_s
 
-    def update(self, now_s: float, *, workers: int, machine_running: bool, others: Iterable[Condition] = ()) -> None:
+    def update(
+        self, now_s: float, *, workers: int, motions: Mapping[str, CameraMotion], others: Iterable[Condition] = ()
+    ) -> None:
         """Set `condition`. `others` are faults that the caller knows of."""
-        if not machine_running:
-            self._machine_still_s = now_s
+        for name, camera in self._cameras.items():
+            camera.follow_motion(motions[name], now_s)
         awaited = any(not (camera.is_running(now_s) or camera.fault) for camera in self._cameras.values())
         if self.condition.fault is Fault.STARTING and now_s < self._startup_deadline_s and awaited:
             return
-        self.condition = min([*self._faults(now_s, workers), *others], default=Condition(Fault.NONE, ""))
+        self.condition = min([*self._faults(now_s, workers, motions), *others], default=Condition(Fault.NONE, ""))
 
     def picture_faults(self, now_s: float) -> list[Condition]:
         """The faults of light, lens, link or article that have just kept whole lines from being inspected."""
         return [_not_inspected(name, reason) for name, reason in self._held(now_s) if reason in WHOLE_WIDTH]
+
+    def gap_causes(self, now_s: float) -> dict[str, GapCause | None]:
+        """After `update`: each camera that runs, with the reason, if any, why web may be passing it uncounted."""
+        return {name: camera.gap_cause for name, camera in self._cameras.items() if camera.is_running(now_s)}
 
     def has_reported(self, camera: str) -> bool:
         return self._cameras[camera].status is not None
@@ -152,7 +192,7 @@ class Health:
             area_m2={reason: mm2 / 1e6 for reason, mm2 in area_mm2.items()},
         )
 
-    def _faults(self, now_s: float, workers: int) -> Iterator[Condition]:
+    def _faults(self, now_s: float, workers: int, motions: Mapping[str, CameraMotion]) -> Iterator[Condition]:
         if not workers:
             yield Condition(Fault.NO_WORKER, "no worker is running")
         for name, camera in self._cameras.items():
@@ -166,9 +206,13 @@ class Health:
                 yield Condition(Fault.LIGHT, f"the light of camera '{name}': {camera.status.light_fault}")
             elif camera.status.delay_s > LATE_S:
                 yield Condition(Fault.OVERLOAD, f"camera '{name}': verdicts are late")
-            elif now_s - max(camera.moved_s, self._machine_still_s) > NO_LINES_S:
-                text = f"the machine runs, but camera '{name}' gives no lines; check the encoder"
-                yield Condition(Fault.NO_LINES, text)
+            elif motions[name].refusal:
+                yield Condition(Fault.SPEED_REFUSED, motions[name].refusal)
+            elif camera.gap_cause and now_s - camera.running_since_s <= NO_LINES_S:
+                yield _STARTING
+            elif camera.gap_cause:
+                fault, text = _MOTION_FAULTS[camera.gap_cause]
+                yield Condition(fault, text.format(name))
         for name, reason in self._held(now_s):
             yield _not_inspected(name, reason)
 

@@ -2,30 +2,27 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from contextlib import suppress
 
-from msgspec.structs import replace
-
-from flawline.alarm import verdicts
-from flawline.alarm.blind_areas import BlindAreaRecorder
-from flawline.alarm.blind_faults import BlindFaults
 from flawline.alarm.coverage import CoverageRecorder
 from flawline.alarm.defects import UNSETTLED, DefectRecorder, DefectUpdates
 from flawline.alarm.events import EventLog
 from flawline.alarm.fault_log import ASKED_FOR, FaultLog
-from flawline.alarm.flood import FloodLimiter, merge_findings
+from flawline.alarm.gaps import GapRecorder
 from flawline.alarm.health import Condition, Health
-from flawline.alarm.hides import HideRecorder
+from flawline.alarm.motion import MotionSignals
+from flawline.alarm.outcomes import OutcomeRecorder
 from flawline.alarm.pending import PendingRecords
+from flawline.alarm.roll_changes import RollChanges
 from flawline.alarm.rollout import ArticleChoice, Rollout
 from flawline.alarm.rolls import RollRecorder
 from flawline.alarm.selector import Selector
 from flawline.alarm.shadow import ShadowCounter
 from flawline.alarm.signals import Signals
 from flawline.alarm.statistics import RunStatistics
-from flawline.alarm.tracker import Tracker, WebFinding, WebMark
+from flawline.alarm.stops import StopLatch
+from flawline.alarm.tracker import Tracker
 from flawline.config import LineConfig
-from flawline.config.shifts import shift_at
 from flawline.errors import LineError, still_starting
 from flawline.ipc.messages import (
     Acknowledge,
@@ -38,14 +35,10 @@ from flawline.ipc.messages import (
     Outcome,
     ShadowReport,
     Snapshot,
-    StripResult,
 )
 from flawline.reasons import Reason
 from flawline.store.records import Defect, Record, State, Totals
 from flawline_drivers.plc.base import Fault, Inputs, Outputs
-from flawline_models.core.detector import BlindArea
-
-MAX_ROLL_NAME = 200
 
 log = logging.getLogger(__name__)
 
@@ -67,20 +60,24 @@ class Line:
         self._coverage = CoverageRecorder(state, totals, config.cameras, rolls, records)
         self._events = EventLog(rolls, self._coverage, records)
         self._tracker = Tracker(pixel_mm, lambda: records.next_id("defect"))
-        self._readers = {camera.name: verdicts.VerdictReader(camera) for camera in config.cameras}
         self._defects = DefectRecorder(state, totals, pixel_mm, rolls, records)
-        self._blind_areas = BlindAreaRecorder(state, rolls, records)
-        self._hides = HideRecorder(rolls, records)
-        self._signals = Signals(state, totals, self._events)
-        pitches_mm = {camera.name: camera.mm_per_line for camera in config.cameras}
-        self._health, self._blind_faults = Health(pitches_mm), BlindFaults(pitches_mm)
+        self._outcomes = OutcomeRecorder(
+            state, config.cameras, self._tracker, rolls, self._coverage, self._events, records
+        )
+        self._stops = StopLatch(state, totals, self._events, records)
+        self._signals = Signals(self._stops, self._events)
+        self._motion = MotionSignals(state.motion, config.cameras)
+        self._has_motion_signal = config.plc is not None and config.plc.has_motion_signal
+        self._gaps = GapRecorder(state, rolls, self._coverage, self._motion, self._events, records)
+        self._roll_changes = RollChanges(state.roll_start, rolls, self._coverage, self._gaps, self._defects)
+        self._health = Health({camera.name: camera.mm_per_line for camera in config.cameras})
         self._fault_log = FaultLog(self._events)
         self._shadow = ShadowCounter(rolls, self._events)
         self._statistics = RunStatistics(totals)
-        self._flood = FloodLimiter()
         self._inputs = Inputs()
         self._unsettled_at_start = [defect for defect in stored if defect.state in UNSETTLED]
-        self._asked_article: int | None = None
+        self._new_roll_asked, self._article_asked, self._loss = state.new_roll_asked, state.article_asked, state.loss
+        self._article_withdrawn = False
         self._defects.queue_untaken(stored)
         self._statistics.note_start("alarm", is_restart=self._resumed)
 
@@ -92,7 +89,11 @@ class Line:
     def has_unrecorded_lines(self) -> bool:
         return self._coverage.has_unrecorded_lines
 
-    def handle_camera(self, status: CameraStatus, now_s: float) -> CameraOrders | None:
+    def source_waits(self, camera: str) -> bool:
+        """Whether it gives lines only as fast as they are taken, as a replay can."""
+        return camera in self._cameras and self._health.source_waits(camera)
+
+    def handle_camera(self, status: CameraStatus, now_s: float, wall_s: float) -> CameraOrders | None:
         """Orders for the camera, once the line has an article."""
         name, live, coverage = status.camera, self._rollout.live, self._coverage
         if name not in self._cameras:
@@ -101,14 +102,17 @@ class Line:
             return None
         if status.session != coverage.cursor(name).session and status.phase in ("opening", "ready"):
             self._statistics.note_start("acquisition", is_restart=self._health.has_reported(name))
-            self._interrupt(name)
+            self._interrupt(name, wall_s)
             coverage.begin_session(name, status.session)
         if accepted := coverage.accept_status(status):
             self._health.note_camera(status, now_s)
             self._statistics.note_first_line(status.first_line_s)
+            self._motion.note_top_speed(name, status.top_speed_mm_s)
             if status.phase == "ready" and not coverage.cursor(name).started and self._health.cameras_may_start(now_s):
-                coverage.start(name, source_waits=status.waits)
-        cursor, inputs = coverage.cursor(name), self._inputs
+                self._start_camera(status)
+            if coverage.cursor(name).started:
+                self._gaps.note_status(status, wall_s)
+        cursor = coverage.cursor(name)
         return CameraOrders(
             acked=cursor.sequence if accepted else 0,
             resume_line=coverage.recorded_lines(name),
@@ -117,7 +121,7 @@ class Line:
             context_lines=self._rollout.live_info.context_lines,
             workers=self._rollout.ready_workers(),
             light=live.article.light,
-            speed_mm_s=self._cameras[name].web_speed_mm_s(inputs.speed_mm_s, machine_running=inputs.machine_running),
+            speed_mm_s=self._motion.for_camera(name).speed_mm_s,
             start_again=not accepted,
         )
 
@@ -127,58 +131,54 @@ class Line:
             return False
         name = outcome.camera
         self._statistics.note_verdict(now_s)
-        if isinstance(outcome.result, StripResult):
-            reasons = self._record_result(outcome, outcome.result, now_s, hides=live.article.hides)
-        else:
-            reasons = self._record_unjudged(outcome, outcome.result)
+        waits = self._health.source_waits(name)
+        reasons = self._outcomes.record(outcome, now_s, wall_s, hides=live.article.hides, source_waits=waits)
         for reason in reasons - {Reason.INSPECTED}:
             self._health.note_not_inspected(name, reason, now_s)
-        self._blind_faults.note_progress(name, self._coverage.recorded_mm(name))
-        if outcome.break_after:
-            self._break_web(name)
         horizon_mm = min(self._coverage.recorded_mm(each) for each in self._cameras_at_work(name, now_s))
         self._settle(horizon_mm, live.name, now_s, wall_s)
         return True
 
     def handle_command(self, command: Command, now_s: float, wall_s: float) -> None:
         """Raises LineError if the command cannot be carried out."""
+        if isinstance(command, Acknowledge):
+            self._signals.acknowledge(command.stop_number, now_s, wall_s)
+            self._loss = ""
+            return
         if (live := self._rollout.live) is None:
             raise still_starting()
         match command:
-            case Acknowledge():
-                self._signals.acknowledge(now_s, wall_s)
             case NewRoll():
-                if len(command.name) > MAX_ROLL_NAME:
-                    raise LineError(f"A roll's name has at most {MAX_ROLL_NAME} characters.")
-                self._begin_roll(command, live, wall_s)
+                self._roll_changes.new_roll(command, live, wall_s, is_switching=bool(self._selector.switching_to))
             case ChooseArticle():
                 self._selector.choose(command.name, now_s)
             case ShadowReport():
                 self._shadow.add(command, wall_s)
 
+    def note_loss(self, text: str, wall_s: float) -> None:
+        """The store has lost records or set a file aside. That is a fault until a person acknowledges it."""
+        self._loss = text
+        self._events.add("loss", text, wall_s)
+        log.error("%s", text)
+
     def step(self, inputs: Inputs, store_error: str, now_s: float, wall_s: float) -> Outputs:
         """Take the PLC's inputs, let time pass, and give the signals."""
-        self._inputs, before = inputs, self._rollout.live
-        self._defects.note_taken(inputs.boxes_taken)
-        self._asked_article = inputs.article_number or self._asked_article
+        self._take_inputs(inputs, now_s, wall_s)
+        before = self._rollout.live
         if choice := self._selector.advance(now_s):
             self._go_live(choice, before, now_s, wall_s)
         if (live := self._rollout.live) is None:
-            return Outputs(stop_request=bool(self._signals.stop_reason))
-        if inputs.acknowledge:
-            self.handle_command(Acknowledge(), now_s, wall_s)
-        if inputs.new_roll:
-            self.handle_command(NewRoll(), now_s, wall_s)
-        if self._asked_article:
-            self._selector.choose(self._asked_article, now_s)
-            self._asked_article = None
+            return Outputs(stop_request=bool(self._stops.latched), stop_number=self._stops.number)
+        self._carry_out_requests(now_s, wall_s)
         self._coverage.areas.settle()
         self._check_health(store_error, now_s, wall_s)
         front_mm, roll, condition = self._coverage.front_mm, self._rolls.present, self._health.condition
         return Outputs(
             inspection_ok=condition.inspection_ok,
             warning=self._warning(now_s),
-            stop_request=bool(self._signals.stop_reason),
+            stop_request=bool(self._stops.latched),
+            stop_number=self._stops.number,
+            boxes_lost=self._defects.boxes_lost,
             marker=self._signals.marker(front_mm, now_s),
             fault=condition.fault,
             position_mm=front_mm - roll.start_mm,
@@ -195,7 +195,7 @@ class Line:
         if (live := self._rollout.live) is None or self._health.any_camera_runs(now_s):
             return
         for name in self._cameras:
-            self._interrupt(name)
+            self._interrupt(name, wall_s)
         self._settle(math.inf, live.name, now_s, wall_s)
         self._fault_log.update(self._health.condition, self._picture_faults(now_s), wall_s)
         if self.finished:
@@ -211,11 +211,18 @@ class Line:
             cursors=self._coverage.cursors,
             rolls=self._rolls.rolls,
             edges=self._rolls.edge_sums,
-            blind_areas=self._blind_areas.open,
+            blind_areas=self._outcomes.blind_areas.open,
             roll_defects=self._defects.roll_count,
             last_ids=self._records.last_ids,
             boxes_taken=self._defects.boxes_taken,
-            stop_reason=self._signals.stop_reason,
+            stops=self._stops.latched,
+            loss=self._loss,
+            motion=self._motion.history,
+            gaps=self._gaps.gaps,
+            last_counts=self._gaps.last_counts,
+            roll_start=self._roll_changes.start,
+            new_roll_asked=self._new_roll_asked,
+            article_asked=self._article_asked or self._selector.switching_to,
             article=self._selector.article,
             configured_article=self._selector.configured_article,
             totals=self._totals(),
@@ -233,8 +240,9 @@ class Line:
             fault=condition.fault,
             fault_text=condition.text,
             warning=self._warning(now_s),
-            stop_reason=self._signals.stop_reason,
-            stops=self._signals.stops,
+            stop_reason=self._stops.reason,
+            stop_number=self._stops.number,
+            stops=self._stops.count,
             plc_connected=self._inputs.connected,
             machine_running=self._inputs.machine_running,
             cameras={
@@ -252,6 +260,7 @@ class Line:
             config_error=self._selector.error,
             restart_keys=self._selector.restart_keys,
             store_error=store_error,
+            loss=self._loss,
             roll_id=roll.id if roll else 0,
             roll_name=roll.name if roll else "",
             roll_start_mm=roll.start_mm if roll else 0.0,
@@ -274,59 +283,10 @@ class Line:
             defects=dict(self._defects.label_counts),
             lanes=dict(self._defects.lane_counts),
             restarts=self._statistics.restarts,
-            stops=self._signals.stops,
+            stops=self._stops.count,
             first_line_s=self._statistics.first_line_s,
             last_verdict_s=self._statistics.last_verdict_s,
         )
-
-    def _record_result(self, outcome: Outcome, result: StripResult, now_s: float, *, hides: bool) -> set[Reason]:
-        """Gives what became of the strip's bands, the provisional ones too."""
-        name, start_mm = outcome.camera, self._coverage.recorded_mm(outcome.camera)
-        try:
-            read = self._readers[name].read(outcome, result, start_mm, self._rolls.boundaries_mm, hides=hides)
-        except BadMessage:
-            return self._record_unjudged(outcome, Reason.DETECTOR_ERROR)
-        for lines, reason in verdicts.line_runs(read.reasons, outcome.lines):
-            self._coverage.record(name, lines, reason)
-
-        final, provisional = read.final, read.provisional
-        count = len(final) + len(provisional)
-        if not self._health.source_waits(name) and not self._flood.admits(count, result.defect_count, now_s):
-            final = [mark for mark in final if isinstance(mark, BlindArea)]
-            final += merge_findings([mark for mark in read.final if isinstance(mark, WebFinding)])
-            provisional = merge_findings(provisional)
-        end_mm = self._coverage.recorded_mm(name)
-        cuts_mm = [at for at in self._rolls.boundaries_mm if start_mm <= at <= end_mm]
-        self._add_marks(name, final, cuts_mm)
-        self._tracker.set_provisional(name, provisional)
-        if any(at < end_mm for at in cuts_mm):
-            self._blind_faults.note_break(name, end_mm)
-
-        if result.verdict:
-            picture_mm = result.verdict.overview.width_px * self._cameras[name].mm_per_px
-            self._coverage.areas.note_view(name, picture_mm, None if hides else read.edges_mm)
-        if hides and result.verdict:
-            spans = verdicts.final_spans(result.verdict, outcome.lines)
-            self._hides.add(spans, self._cameras[name], result.model, start_mm, outcome.lines)
-        if read.edges_mm and start_mm >= self._rolls.present.start_mm:
-            self._rolls.add_edges(name, read.edges_mm)
-        return set(read.reasons)
-
-    def _add_marks(self, camera: str, marks: list[WebMark], cuts_mm: Sequence[float] = ()) -> None:
-        self._tracker.add_final(camera, marks, cuts_mm)
-        parts = self._blind_areas.add(camera, (mark for mark in marks if isinstance(mark, BlindArea)))
-        self._coverage.areas.add_blind(camera, parts)
-        self._blind_faults.add(camera, parts)
-
-    def _break_web(self, camera: str) -> None:
-        self._add_marks(camera, self._readers[camera].finish())
-        self._blind_faults.note_break(camera, self._coverage.recorded_mm(camera))
-        self._tracker.cut(camera, self._coverage.recorded_mm(camera))
-
-    def _record_unjudged(self, outcome: Outcome, reason: Reason) -> set[Reason]:
-        self._tracker.keep_provisional(outcome.camera)
-        self._coverage.record(outcome.camera, outcome.lines, reason)
-        return {reason}
 
     def _cameras_at_work(self, reporting: str, now_s: float) -> list[str]:
         """Those from which findings may still come."""
@@ -343,44 +303,62 @@ class Line:
 
     def _settle(self, horizon_mm: float, article: str, now_s: float, wall_s: float) -> None:
         """Every camera at work has reached the horizon."""
-        for hole in self._hides.settle(horizon_mm):
-            self._tracker.add_final(hole.camera, [hole])
-        readers = self._readers.values()
-        closed_mm = min(horizon_mm, self._hides.pending_from_mm, *(reader.pending_from_mm for reader in readers))
-        tracked, suspects = self._tracker.settle(closed_mm), self._tracker.suspects(horizon_mm)
+        (tracked, closed_mm), suspects = self._outcomes.settle(horizon_mm), self._tracker.suspects(horizon_mm)
         for defect, roll_start_mm in self._defects.record(tracked, suspects, article, wall_s):
             self._signals.apply_rules(defect, roll_start_mm, now_s, wall_s, suspect=defect.id in suspects)
         if math.isfinite(horizon_mm):
             self._rolls.forget_before(closed_mm)
 
-    def _interrupt(self, camera: str) -> None:
-        self._tracker.keep_provisional(camera)
-        self._break_web(camera)
-        self._coverage.interrupt(camera, Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN)
+    def _start_camera(self, status: CameraStatus) -> None:
+        if self._coverage.start(status.camera, source_waits=status.waits):
+            self._gaps.note_caught_up(status.camera)
 
-    def _begin_roll(self, details: NewRoll, choice: ArticleChoice, wall_s: float) -> None:
-        """It starts at the cameras' line of sight."""
-        config = choice.setup.config
-        details = replace(details, shift=details.shift or shift_at(config.shifts, wall_s))
-        if self._rolls.begin(details, choice.name, self._coverage.front_mm, wall_s):
-            self._defects.begin_roll()
-        else:
-            self._coverage.clear_unknown_gaps()
-        self._rolls.set_article(choice.name, config.roll_settings(choice.name).model_dump_json())
+    def _interrupt(self, camera: str, wall_s: float) -> None:
+        self._tracker.keep_provisional(camera)
+        self._outcomes.break_web(camera)
+        reason = Reason.CAMERA_FAULT if self._health.has_fault(camera) else Reason.SERVICE_DOWN
+        if self._coverage.interrupt(camera, reason):
+            self._gaps.note_interruption(camera, reason, wall_s)
+
+    def _take_inputs(self, inputs: Inputs, now_s: float, wall_s: float) -> None:
+        """What needs an article waits, in the state too, until the line has one."""
+        self._inputs = inputs
+        self._motion.update(inputs, wall_s)
+        self._defects.note_taken(inputs.boxes_taken)
+        self._new_roll_asked |= inputs.new_roll
+        if inputs.article_number is not None:
+            self._article_withdrawn = inputs.article_number == 0
+        self._article_asked = inputs.article_number or self._article_asked
+        if inputs.acknowledge:
+            self._signals.acknowledge(inputs.stop_seen, now_s, wall_s)
+
+    def _carry_out_requests(self, now_s: float, wall_s: float) -> None:
+        """The article comes first, so that a roll that is asked for with it runs as that article."""
+        if self._article_asked:
+            with suppress(LineError):  # The config has lost the article since an earlier process was asked for it.
+                self._selector.choose(self._article_asked, now_s)
+        if self._article_withdrawn:
+            self._selector.withdraw_request()
+        if self._new_roll_asked:
+            self.handle_command(NewRoll(), now_s, wall_s)
+        self._new_roll_asked, self._article_asked, self._article_withdrawn = False, 0, False
+        if not self._selector.switching_to:
+            self._roll_changes.note_no_switch()
 
     def _go_live(self, choice: ArticleChoice, before: ArticleChoice | None, now_s: float, wall_s: float) -> None:
         self._signals.configure(choice.alarm_settings, choice.article.rules or ())
         self._tracker.configure(self._rollout.live_info.join_px, choice.article.min_defect_mm)
+        self._roll_changes.run_article(choice, wall_s, is_switching=bool(self._article_asked))
         if before is None:
             self._health.begin_startup(now_s)
             self._signals.restart_blind_timer(now_s)
-            if not self._rolls.is_open:
-                self._begin_roll(NewRoll(), choice, wall_s)
             self._restore_defects()
         if before is None or before.shadow_model_set != choice.shadow_model_set:
             self._shadow.reset()
-        self._rolls.set_article(choice.name, choice.setup.config.roll_settings(choice.name).model_dump_json())
         text = f"Running article '{choice.name}' with model {choice.model_set.model}."
+        if before and before.article.rules != choice.article.rules:
+            stops = sum(rule.action == "stop" for rule in choice.article.rules or ())
+            text += f" The rules have changed, and {stops} of them can stop the machine."
         self._events.add("article", text, wall_s)
         if before or self._resumed:
             log.info("%s", text)
@@ -393,21 +371,29 @@ class Line:
                 self._signals.restore(defect, start_mm)
 
     def _check_health(self, store_error: str, now_s: float, wall_s: float) -> None:
-        others = (Condition(Fault.STORE, store_error), Condition(Fault.CONFIG_REFUSED, self._selector.error))
+        others = (
+            Condition(Fault.STORE, store_error or self._loss),
+            Condition(Fault.CONFIG_REFUSED, self._selector.error),
+        )
         picture_faults = self._picture_faults(now_s)
         self._health.update(
             now_s,
             workers=len(self._rollout.ready_workers()),
-            machine_running=self._inputs.machine_running,
+            motions={name: self._motion.for_camera(name) for name in self._cameras},
             others=[other for other in (*others, *picture_faults) if other.text],
         )
+        for name, cause in self._health.gap_causes(now_s).items():
+            # With no signal to wait for, every stop of the loom would leave a gap.
+            self._gaps.update(name, cause if self._has_motion_signal else None, wall_s)
         condition = self._health.condition
         self._fault_log.update(condition, picture_faults, wall_s)
         if condition.fault not in ASKED_FOR:
             self._signals.stop_if_blind(condition, now_s, wall_s)
 
     def _picture_faults(self, now_s: float) -> list[Condition]:
-        return self._health.picture_faults(now_s) + self._blind_faults.update(now_s, self._rolls.present.width_mm)
+        return self._health.picture_faults(now_s) + self._outcomes.blind_faults.update(
+            now_s, self._rolls.present.width_mm
+        )
 
     def _warning(self, now_s: float) -> bool:
         return self._signals.warning(now_s) or self._health.condition.fault not in (Fault.NONE, Fault.STARTING)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from flawline.alarm.pending import PendingRecords
 from flawline.ipc.messages import NewRoll
@@ -44,19 +44,24 @@ class RollRecorder:
 
     def begin(self, details: NewRoll, article: str, start_mm: float, wall_s: float) -> bool:
         """False if the present roll has no length yet, and so was renamed instead."""
-        given = {key: getattr(details, key).strip() for key in ("lot", "order", "operator", "shift")}
-        name = details.name.strip() or datetime.fromtimestamp(wall_s).strftime("%Y%m%d-%H%M%S")
         if not self.is_open:
             self.rolls.clear()
         elif start_mm > self.present.start_mm:
             self.end(start_mm, wall_s)
         else:
-            self._update(name=name, article=article, started_at=wall_s, cameras=self._cameras, **given)
+            self._update(article=article, started_at=wall_s, cameras=self._cameras)
+            self.describe(details)
             return False
-        self.rolls.append(Roll(self._records.next_id("roll"), name, article, wall_s, start_mm, cameras=self._cameras))
+        self.rolls.append(Roll(self._records.next_id("roll"), "", article, wall_s, start_mm, cameras=self._cameras))
         self.edge_sums = {}
-        self._update(**given)
+        self.describe(details)
         return True
+
+    def describe(self, details: NewRoll) -> None:
+        """Without a name, the present roll is called after its start."""
+        given = {key: text.strip() for key, text in asdict(details).items()}
+        started = datetime.fromtimestamp(self.present.started_at)
+        self._update(**given | {"name": given["name"] or f"{started:%Y%m%d-%H%M%S}"})
 
     def end(self, end_mm: float, wall_s: float) -> None:
         self._update(length_mm=end_mm - self.present.start_mm, ended_at=wall_s)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from flawline.alarm.rollout import ArticleChoice, Refusal, Rollout
 from flawline.config import LineConfig
@@ -24,6 +25,13 @@ class Selector:
         self._running, self._rollout = running, rollout
         self._last_good: Callable[[], Setup | None] | None = last_good
         self._config_error = self._article_error = ""
+        self._unknown_number = 0
+
+    @property
+    def switching_to(self) -> str:
+        """The other article whose models are loading, if any."""
+        live, candidate = self._rollout.live, self._rollout.candidate
+        return candidate.name if live and candidate and candidate.name != live.name else ""
 
     @property
     def error(self) -> str:
@@ -34,14 +42,22 @@ class Selector:
         if isinstance(setup, str):
             return self._refuse(setup, now_s)
         live, keys = self._rollout.live, restart_keys(self._running, setup.config)
-        if live and keys and setup.text != live.setup.text and live.setup.text.startswith(setup.text):
-            return self._refuse(f"{setup.path}: the file is cut short, and has lost {keys[0]}. Save it whole.", now_s)
+        if (earlier := self._earlier_setup()) and (lost := _lost_by_cut(earlier, setup, keys)):
+            remedy = "Save it whole. If you removed that on purpose, end the file with the line '# end'."
+            return self._refuse(f"{setup.path}: the file is cut short, and has lost {lost}. {remedy}", now_s)
         if live and live.name not in setup.config.catalogue and not self._names_another(setup):
             return self._refuse(f"{setup.path}: articles.{live.name} is running. Switch before you remove it.", now_s)
         if keys and keys != self.restart_keys:
             log.warning("%s: these keys take effect only after a restart: %s.", setup.path, ", ".join(keys))
         self.restart_keys, self._config_error = keys, ""
-        return self._offer(setup, now_s)
+        self._offer(setup, now_s)
+        if self._unknown_number:
+            self.choose(self._unknown_number, now_s)
+        return None
+
+    def withdraw_request(self) -> None:
+        """The PLC no longer asks for an article, so a refusal no longer stands."""
+        self._article_error, self._unknown_number = "", 0
 
     def choose(self, wanted: str | int, now_s: float) -> None:
         """Switch to the article with this name, or with this number from the PLC. Raises LineError for a wrong name."""
@@ -50,10 +66,11 @@ class Selector:
         catalogue = newest.setup.config.catalogue
         if name := next((name for name, article in catalogue.items() if wanted in (name, article.number)), None):
             self._rollout.offer(ArticleChoice(newest.setup, name), now_s)
-            self._article_error = ""
+            self.withdraw_request()
         elif isinstance(wanted, str):
             raise LineError(f"There is no article '{wanted}'. The config has: {', '.join(catalogue)}.")
         else:
+            self._unknown_number = wanted
             self._article_error = f"The PLC asked for article number {wanted}, which the config lacks."
             log.error("%s", self._article_error)
 
@@ -71,6 +88,13 @@ class Selector:
                 log.error("Article '%s' keeps running. %s", before.name, result.reason)
             case Refusal():
                 self._refuse(result.reason, now_s)
+        return None
+
+    def _earlier_setup(self) -> Setup | None:
+        if live := self._rollout.live:
+            return live.setup
+        with suppress(LineError):  # What an earlier version kept may no longer be valid.
+            return self._last_good() if self._last_good else None
         return None
 
     def _names_another(self, setup: Setup) -> bool:
@@ -91,3 +115,17 @@ class Selector:
         if reason != self._config_error:
             log.error("Running the last good config and models, because the saved ones were refused: %s", reason)
         self._config_error = reason
+
+
+def _lost_by_cut(earlier: Setup, saved: Setup, restart_keys: list[str]) -> str:
+    """What a config lacks, if it is only the beginning of the earlier one. Whole articles may be removed that way."""
+    if saved.text == earlier.text or not earlier.text.startswith(saved.text):
+        return ""
+    old, new = earlier.config, saved.config
+    tables = [
+        key for key in ("rules", "alarm", "grading", "rollers", "shifts") if getattr(old, key) != getattr(new, key)
+    ]
+    articles = [
+        f"part of the article '{name}'" for name, own in new.catalogue.items() if old.catalogue.get(name) != own
+    ]
+    return next(iter([*restart_keys, *tables, *articles]), "")

@@ -14,6 +14,7 @@ from flawline.hmi.login import read_password
 from flawline.ipc import sockets
 from flawline.ipc.client import is_running
 from flawline.worker.judging import load_inspector
+from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.listener import open_listener
 from flawline_drivers.plc import check_plc
 
@@ -27,6 +28,7 @@ def check_line(path: Path) -> Iterator[str]:
         for shadow in {False, article.shadow is not None}:
             load_inspector(setup.model_set(name, shadow=shadow), setup.files.__getitem__)
         yield f"Article '{name}': its models give their reference results."
+    yield from _check_motion_signal(config, path)
     if is_running(config):
         yield "The line is running, so its devices and ports were left alone."
         return
@@ -34,6 +36,19 @@ def check_line(path: Path) -> Iterator[str]:
         yield from _check_devices(config)
     except USER_ERRORS as error:
         raise LineError(f"{path}: {error}") from error
+
+
+def _check_motion_signal(config: LineConfig, path: Path) -> Iterator[str]:
+    if config.plc and config.plc.has_motion_signal:
+        return
+    remedy = "Add machine_running to plc.inputs." if config.plc else "Add a [plc] that writes machine_running."
+    for index, camera in enumerate(config.cameras):
+        if isinstance(camera, GenicamSettings) and camera.stops_with_machine:
+            raise LineError(f"{path}: cameras[{index}].stops_with_machine: the line has no running signal. {remedy}")
+    yield (
+        "Warning: the line has no running signal. It cannot tell a stopped web from a broken encoder, so inspection "
+        f"is not OK whenever no lines come. {remedy}"
+    )
 
 
 def _check_devices(config: LineConfig) -> Iterator[str]:

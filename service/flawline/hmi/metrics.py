@@ -56,7 +56,7 @@ class LineCollector(Collector):
         yield family("stops_total", "Stop requests.", line.stops)
         yield family("plc_configured", "Whether the config has a PLC.", self._config.plc is not None)
         yield family("plc_connected", "Whether the PLC talks to the line.", line.plc_connected)
-        yield family("machine_running", "The PLC's word on the machine.", line.machine_running)
+        yield family("machine_running", "Whether the PLC says that the machine runs.", bool(line.machine_running))
         yield family("store_ok", "Whether records reach the disk.", not line.store_error)
 
     def _cameras(self, line: Snapshot) -> Iterator[Metric]:

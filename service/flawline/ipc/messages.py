@@ -123,6 +123,9 @@ class CameraStatus(_Message, frozen=True):
     light_fault: str
     light_gain: float
     brightness: float
+    top_speed_mm_s: float | None = None
+    encoder_origin_mm: float | None = None
+    """These two are as the driver's Camera and Frame give them."""
 
 
 class Outcome(_Message, frozen=True):
@@ -153,6 +156,7 @@ class CameraOrders(_Message, frozen=True):
     """Each live worker, with the keys of the model sets that it has loaded."""
     light: dict[str, float]
     speed_mm_s: float | None
+    """None leaves the camera at the speed that it has."""
     start_again: bool = False
     """The alarm has lost track of this session."""
 
@@ -253,9 +257,11 @@ class Snapshot(_Message, frozen=True):
     warning: bool
     stop_reason: str
     """Empty unless a stop request is latched."""
+    stop_number: int
+    """Of the newest that is latched, or 0. An Acknowledge gives it back."""
     stops: int
     plc_connected: bool
-    machine_running: bool
+    machine_running: bool | None
     cameras: dict[str, CameraView]
     workers: dict[str, float]
     """Each live worker's seconds spent judging."""
@@ -271,6 +277,8 @@ class Snapshot(_Message, frozen=True):
     config_error: str
     restart_keys: list[str]
     store_error: str
+    loss: str
+    """What the store has lost or set aside, until that is acknowledged."""
     roll_id: int
     roll_name: str
     roll_start_mm: float

@@ -1,5 +1,6 @@
 """What is stored. Each record is a row of the table that its tag names, and replaces the row with its id."""
 
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct, field
@@ -147,6 +148,75 @@ class AreaCounts(Struct):
     """Blind area that is yet to be taken out of the inspected area."""
 
 
+class Stop(Struct, frozen=True):
+    """A stop request that is latched."""
+
+    number: int
+    reason: str
+    defect_id: int | None = None
+    withdrawn: bool = False
+
+
+class Motion(StrEnum):
+    RUNNING = "running"
+    STILL = "still"
+    UNKNOWN = "unknown"
+
+
+class MotionHistory(Struct):
+    """What the PLC has said of the web's motion. Times are on the wall clock, so that they outlast a reboot."""
+
+    last_known: Motion = Motion.UNKNOWN
+    known_at: float = 0.0
+    unchanged_since: float = 0.0
+    running_at: float = 0.0
+    speed_in_use: bool = False
+    """Whether it has ever given a speed above 0. A PLC that knows no speed may write zeros."""
+    speeds_mm_s: dict[str, float] = {}
+    """The last that each free-running camera was given."""
+
+
+class GapCause(StrEnum):
+    NOT_COUNTING = "not counting"
+    """The camera or the service was down."""
+    NO_SIGNAL = "no signal"
+    """A free-running camera was not told of the motion, and kept its last speed."""
+    SPEED_REFUSED = "speed refused"
+    SILENT = "silent"
+    """No lines came, and nothing said whether the web moved."""
+    NO_LINES = "no lines"
+    """No lines came, though the machine ran."""
+
+
+class OpenGap(Struct):
+    """A gap of unknown length, of which the PLC or the encoder may yet tell more."""
+
+    stretch: Stretch
+    cause: GapCause
+    position_mm: float
+    """On the endless web."""
+    since: float
+    begins_roll: bool = False
+    encoder_mm: float | None = None
+    ended_at: float | None = None
+    roll_ended_at: float | None = None
+
+
+class LastCount(Struct, frozen=True):
+    """When a camera last counted lines, and what its encoder read then."""
+
+    at: float
+    encoder_mm: float | None = None
+
+
+class RollStart(StrEnum):
+    SETTLED = "settled"
+    AWAITS_NAME = "awaits name"
+    """A change of article began it."""
+    AWAITS_ARTICLE = "awaits article"
+    """It began while another article's models were loading."""
+
+
 class Totals(Struct):
     """The counts of one `flawline run`, which outlive a restart of its alarm process."""
 
@@ -175,7 +245,17 @@ class State(Struct):
     roll_defects: int = 0
     last_ids: dict[str, int] = {}
     boxes_taken: int = 0
+    stops: list[Stop] = []
     stop_reason: str = ""
+    """Format 1 had this in place of `stops`."""
+    loss: str = ""
+    motion: MotionHistory = field(default_factory=MotionHistory)
+    gaps: list[OpenGap] = []
+    last_counts: dict[str, LastCount] = {}
+    roll_start: RollStart = RollStart.SETTLED
+    new_roll_asked: bool = False
+    article_asked: str | int = 0
+    """These two were accepted, and are yet to be carried out."""
     article: str = ""
     configured_article: str = ""
     totals: Totals | None = None

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from flawline_drivers.plc.base import Fault, Outputs
 from flawline_drivers.plc.modbus.registers import ADDRESSED
-from flawline_drivers.plc.process_image import QUEUE_BOXES, PressDetector, ProcessImage
+from flawline_drivers.plc.presses import PressDetector
+from flawline_drivers.plc.process_image import QUEUE_BOXES, STANDSTILL_S, ProcessImage
 from flawline_drivers.plc.signals import SIGNALS, register_map
 from tests.drivers.plc.helpers import RUNNING, box
 from tests.needs import ROOT
@@ -45,7 +46,7 @@ def test_presses(script, presses):
             detector.disconnect(step[0])
         elif step != "wait":
             detector.write(step[1] == "1", step[0], now_s)
-        counted += detector.take_press(now_s)
+        counted += bool(detector.take_press(now_s))
     assert counted == presses
 
 
@@ -94,3 +95,38 @@ def test_a_plc_that_goes_away_is_noticed_and_the_machine_still_counts_as_running
     assert image.exchange(RUNNING, 101).connected
     inputs = image.exchange(RUNNING, 110)
     assert inputs.machine_running and not inputs.connected
+
+
+def test_motion_is_unknown_until_it_is_written_and_a_standstill_needs_a_plc_that_talks():
+    image = ProcessImage()
+    assert image.exchange(RUNNING, 0).machine_running is None
+    image.write("machine_running", 0, "plc", 1)
+    image.note_contact(100)
+    assert image.exchange(RUNNING, 100 + STANDSTILL_S).machine_running is False
+    assert image.exchange(RUNNING, 101 + STANDSTILL_S).machine_running is None
+
+
+def test_a_late_press_carries_the_stop_that_stood_when_it_was_written():
+    image = ProcessImage()
+    image.exchange(Outputs(stop_number=4), 10)
+    image.write("acknowledge", 1, "mbpoll", 10)
+    image.exchange(Outputs(stop_number=5), 10.5)
+    assert image.exchange(Outputs(stop_number=5), 11.5).stop_seen == 4
+
+
+def test_a_request_for_an_article_that_is_only_pulsed_is_not_lost():
+    image = ProcessImage()
+    for number in (7, 0):
+        image.write("article_request", number, "plc", 0)
+    assert [image.exchange(RUNNING, 0).article_number for _ in range(3)] == [7, 0, None]
+
+
+def test_a_withdrawn_box_is_marked_wherever_it_shows():
+    image = ProcessImage()
+    for sequence in (1, 2):
+        image.report(box(sequence))
+    image.withdraw(box(2).defect_id)
+    values = image.read(0)
+    assert (values["box_withdrawn"], values["newest_withdrawn"], values["withdrawn_defect_id"]) == (False, True, 100002)
+    image.write("box_taken", 1, "plc", 0)
+    assert image.read(0)["box_withdrawn"]

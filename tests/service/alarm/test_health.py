@@ -1,7 +1,9 @@
 import pytest
 
 from flawline.alarm.health import HOLD_S, LATE_S, NO_LINES_S, SILENT_S, START_S, Condition, Health
+from flawline.alarm.motion import CameraMotion
 from flawline.reasons import NOT_INSPECTED, Reason
+from flawline.store.records import Motion
 from flawline_drivers.plc.base import Fault
 from tests.service.alarm.helpers import camera_status
 
@@ -16,9 +18,9 @@ def health():
     return made
 
 
-def condition_at(health, now_s, *, workers=1, machine_running=True, others=(), **status):
+def condition_at(health, now_s, *, workers=1, motion=Motion.RUNNING, others=(), **status):
     health.note_camera(camera_status(**{"captured": round(now_s * 10)} | status), now_s)
-    health.update(now_s, workers=workers, machine_running=machine_running, others=others)
+    health.update(now_s, workers=workers, motions={"main": CameraMotion(motion)}, others=others)
     return health.condition
 
 
@@ -47,7 +49,7 @@ def test_a_fault_drops_inspection_ok_for_as_long_as_it_lasts(health, keys, fault
 
 
 def test_a_silent_camera_is_a_fault(health):
-    health.update(100.0 + SILENT_S, workers=1, machine_running=True)
+    health.update(100.0 + SILENT_S, workers=1, motions={"main": CameraMotion(Motion.RUNNING)})
     assert health.condition == Condition(Fault.CAMERA, "camera 'main' is not running")
 
 
@@ -57,12 +59,12 @@ def test_a_cameras_error_stands_while_it_opens_again(health):
 
 
 def test_no_lines_are_a_fault_only_after_the_machine_has_run_for_a_while(health):
-    scans = [(110.0, False), (110.0 + NO_LINES_S - 0.1, True), (110.0 + NO_LINES_S + 0.1, True)]
-    faults = [condition_at(health, at_s, machine_running=runs, captured=1000).fault for at_s, runs in scans]
+    scans = [(110.0, Motion.STILL), *((110.0 + NO_LINES_S + late_s, Motion.RUNNING) for late_s in (-0.1, 0.1))]
+    faults = [condition_at(health, at_s, motion=runs, captured=1000).fault for at_s, runs in scans]
     assert faults == [Fault.NONE, Fault.NONE, Fault.NO_LINES]
 
 
-@pytest.mark.parametrize("reason", NOT_INSPECTED)
+@pytest.mark.parametrize("reason", [each for each in NOT_INSPECTED if each is not Reason.MOTION_UNKNOWN])
 def test_lines_that_were_not_inspected_hold_a_fault_for_a_slow_plc(health, reason):
     health.note_not_inspected("main", reason, 100.0)
     assert not condition_at(health, 100.0 + HOLD_S - 0.1).inspection_ok

@@ -1,11 +1,10 @@
-import msgspec
 import pytest
 
 from flawline.alarm.health import HOLD_S
 from flawline.errors import LineError
 from flawline.ipc.messages import BadMessage, NewRoll
 from flawline.reasons import Reason
-from flawline.store.records import Defect, Event, Roll, State, Stretch
+from flawline.store.records import Defect, Event, Roll, Stretch
 from flawline_drivers.plc.base import Fault
 from flawline_models.core.detector import BandStatus, Finding
 from tests.service.alarm.helpers import CONFIG, DrivenLine
@@ -91,9 +90,7 @@ def test_the_plc_changes_the_article():
 def test_after_a_restart_an_open_defect_goes_on_under_its_id_and_the_stop_stays():
     first = DrivenLine()
     first.feed(64, strip_result(64, [flaw(44, width=20, height=20, score=5)]))
-    state = msgspec.json.decode(msgspec.json.encode(first.line.state()), type=State)
-    second = DrivenLine(state=state, stored=first.stored(Defect))
-    second.captured, second.sequence = first.captured, first.sequence
+    second = first.restarted()
     assert second.feed(192, strip_result(192, [flaw(64)])).stop_request
     assert [(each.id, each.length_mm, each.state) for each in second.stored(Defect)] == [(1, 23, "final")]
     assert second.line.snapshot(second.now_s).stops == 1

@@ -83,3 +83,18 @@ def test_a_start_with_a_broken_config_runs_the_last_good_one_or_fails_with_the_c
         SelectorWithWorker("no TOML")
     with pytest.raises(ConfigError, match="no TOML"):
         SelectorWithWorker("no TOML", last_good=setup_of()).settle(damaged="plain")
+
+
+@pytest.mark.parametrize("at_start", [False, True])
+@pytest.mark.parametrize("end", ['[[rules]]\naction = "stop"\n', '[alarm]\nwhen_blind = "stop"\n', "sensitivity = 2\n"])
+def test_a_config_that_has_lost_its_end_is_refused_until_that_is_confirmed(end, at_start):
+    whole = setup_of(CONFIG + end)
+    line = SelectorWithWorker(setup_of(CONFIG), last_good=whole) if at_start else SelectorWithWorker(whole)
+    line.settle()
+    if not at_start:
+        line.save(CONFIG)
+    line.settle()
+    assert "cut short" in line.selector.error and line.rollout.live.setup is whole
+    line.save(CONFIG + "# end")
+    line.settle()
+    assert not line.selector.error and line.rollout.live.setup is not whole

@@ -40,6 +40,12 @@ def is_ok(line):
     return read(line, "inspection_ok") == [1]
 
 
+def stand_still(line):
+    wait_until(lambda: read(line, "fault"))
+    write(line, "machine_running", 0)
+    wait_until(lambda: is_ok(line))
+
+
 def lines_by_fate(line):
     return Counter(line.wait_for(lambda _: True).cameras["main"].lines)
 
@@ -63,7 +69,7 @@ def seconds_to_inspect(line):
 
 def stopped_loom(line):
     """The web stands. Gives the seconds from the PLC saying that it runs to the fault."""
-    wait_until(lambda: is_ok(line))
+    stand_still(line)
     position = read(line, "position_mm", "4:int")
     time.sleep(2.5)  # longer than any camera may be silent
     assert is_ok(line) and read(line, "position_mm", "4:int") == position
@@ -89,7 +95,7 @@ def hole_on_the_loom(line, rig, hole, *, stop):
         box = [tenths / 10 / MM_PER_LINE for tenths in read(line, "newest_across_mm", "4:int", 4)]
         return box[0] - radius <= x <= box[0] + box[2] + radius and abs(box[1] - y) < 32 + radius
 
-    wait_until(lambda: is_ok(line))
+    stand_still(line)
     assert not is_shown()
     woven = read(line, "position_mm", "4:int")[0] / 10 / MM_PER_LINE
     rig.weave(LOOM_RATE_HZ, y + radius + (1 if stop else 100) - woven)
@@ -101,7 +107,7 @@ def hole_on_the_loom(line, rig, hole, *, stop):
 
 def packet_loss(line, rig, line_rate_hz, lines, loss):
     """Ends a line that has had all of this web. Gives the fates of its lines, which add up to those scanned."""
-    wait_until(lambda: is_ok(line))
+    stand_still(line)
     rig.weave(line_rate_hz, lines, loss)
     if loss:
         seconds_to_fault(line, Fault.LOST_FRAMES)

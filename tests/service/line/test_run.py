@@ -144,8 +144,10 @@ def test_a_stop_stays_latched_across_a_restart_until_it_is_acknowledged(tmp_path
         wait_until(lambda: mbpoll(line.plc_port, 4, STOP_REQUEST) == [0])
 
 
-def test_a_web_that_stands_is_healthy_unless_the_plc_says_that_the_machine_runs(tmp_path):
-    with RunningLine(tmp_path, {"line_rate_hz": 0.001}, alarm={"when_blind": "stop", "blind_s": 0.5}) as line:
+def test_a_web_that_gives_no_lines_is_healthy_only_while_the_plc_says_that_it_stands(tmp_path):
+    with RunningLine(tmp_path, {"line_rate_hz": 0.001}, alarm={"when_blind": "stop", "blind_s": 2}) as line:
+        assert not line.wait_for(lambda now: now.fault is Fault.MOTION_UNKNOWN).inspection_ok
+        mbpoll(line.plc_port, 4, MACHINE_RUNNING, write=[0])
         line.wait_for(lambda now: now.inspection_ok)
         mbpoll(line.plc_port, 4, MACHINE_RUNNING, write=[1])
         assert not line.wait_for(lambda now: now.fault is Fault.NO_LINES and now.stop_reason).inspection_ok

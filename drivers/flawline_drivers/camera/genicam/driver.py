@@ -1,6 +1,5 @@
 """The `Camera` for a GenICam device: it joins the connection, the buffers and the position tracker."""
 
-import logging
 import time
 from collections import deque
 
@@ -23,8 +22,6 @@ HOLD_S = 0.05
 PING_AFTER_S = 0.4
 SILENCE_S = 2.0
 
-log = logging.getLogger(__name__)
-
 
 class GenicamCamera:
     waits = False
@@ -45,6 +42,8 @@ class GenicamCamera:
         self._tracker = (
             EncoderTracker(encoder.mm_per_count / settings.mm_per_line, encoder.bits) if encoder else LineCountTracker()
         )
+        rate_hz = None if encoder else self._stream.line_rate_hz
+        self.top_speed_mm_s = rate_hz and MAX_LINES_PER_SCAN * rate_hz * settings.mm_per_line
         self._events: deque[Pixels | Lost] = deque()
         self._fetched_s = self._pinged_s = self._gathered_s = 0.0
         if settings.speed_mm_s:
@@ -63,14 +62,13 @@ class GenicamCamera:
         while self._events and not isinstance(following := self._events[0], Lost):
             frames.append(following)
             self._events.popleft()
-        return Frame(np.concatenate(frames) if len(frames) > 1 else first, self._fetched_s)
+        origin = self._tracker.first_reading if isinstance(self._tracker, EncoderTracker) else None
+        origin_mm = None if origin is None else origin * self._settings.mm_per_line
+        return Frame(np.concatenate(frames) if len(frames) > 1 else first, self._fetched_s, encoder_origin_mm=origin_mm)
 
     def set_speed(self, speed_mm_s: float) -> None:
         if isinstance(self._tracker, LineCountTracker) and (rate_hz := self._stream.line_rate_hz):
-            lines_per_scan = speed_mm_s / self._settings.mm_per_line / rate_hz
-            if lines_per_scan > MAX_LINES_PER_SCAN >= self._tracker.lines_per_scan:
-                log.warning("At %g mm/s the web outruns the camera's %g lines/s. Raise the rate.", speed_mm_s, rate_hz)
-            self._tracker.lines_per_scan = lines_per_scan
+            self._tracker.lines_per_scan = speed_mm_s / self._settings.mm_per_line / rate_hz
 
     def close(self) -> None:
         self._connection.close()

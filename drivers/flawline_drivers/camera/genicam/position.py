@@ -77,6 +77,8 @@ class EncoderTracker:
     """Tracks the position from an encoder's counts."""
 
     def __init__(self, lines_per_count: float, bits: int) -> None:
+        self.first_reading: float | None = None
+        """The counter at line 0, as lines from the counter's own zero."""
         self._lines_per_count = lines_per_count
         self._span = 1 << bits
         self._odometer = Odometer()
@@ -97,6 +99,7 @@ class EncoderTracker:
         """
         if self._count is None:
             self._count, self._origin = counts[0][1], self._odometer.lines_delivered
+            self.first_reading = self._signed(self._count) * self._lines_per_count - self._origin
         lines, positions = [line for line, _ in counts], [self._locate(count) for _, count in counts]
         if self._scans_since_anchor:
             self._lines_per_scan = (positions[0] - self._anchor) / self._scans_since_anchor
@@ -129,9 +132,12 @@ class EncoderTracker:
             self._anchor + lines_per_scan * (self._scans_since_anchor - 1), reason
         )
 
+    def _signed(self, counts: int) -> int:
+        return (counts + self._span // 2) % self._span - self._span // 2
+
     def _locate(self, count: int) -> float:
         assert self._count is not None
-        self._travel += (count - self._count + self._span // 2) % self._span - self._span // 2
+        self._travel += self._signed(count - self._count)
         self._count = count
         return self._origin + self._travel * self._lines_per_count
 

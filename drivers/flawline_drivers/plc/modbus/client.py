@@ -92,7 +92,7 @@ class IoBlockSession:
         await self._read_inputs()
 
     async def cycle(self, now_s: float) -> None:
-        values = self._image.read(now_s)
+        values = self._image.read(now_s, self)
         if values["marker_count"] != self._markers:
             self._markers, self._marked_s = values["marker_count"], now_s
         values["marker"] = values["marker"] or now_s - self._marked_s < MARKER_S
@@ -108,9 +108,9 @@ class IoBlockSession:
             await self._read_inputs()
 
     async def write_outputs(self, values: Mapping[str, SignalValue]) -> None:
-        unit = self._settings.unit
+        unit, order = self._settings.unit, self._settings.word_order
         for index, address_range in enumerate(self._outputs):
-            words = [word for signal in address_range.signals for word in to_words(signal, values[signal.name])]
+            words = [word for signal in address_range.signals for word in to_words(signal, values[signal.name], order)]
             if words == self._written.get(index):
                 continue
             if address_range.is_bits:
@@ -139,7 +139,8 @@ class IoBlockSession:
             if len(words) < address_range.count:
                 raise DeviceError("gives short replies")
             for signal in address_range.signals:
-                value, words = from_words(signal, words[: signal.words]), words[signal.words :]
+                value = from_words(signal, words[: signal.words], self._settings.word_order)
+                words = words[signal.words :]
                 if not value:
                     self._seen_released.add(signal.name)
                 # A button that is already down when we connect may be stuck, or was counted before.

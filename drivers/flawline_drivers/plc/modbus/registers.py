@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from flawline_drivers.plc.settings import WordOrder
 from flawline_drivers.plc.signals import SIGNALS, PlcType, Signal, SignalValue, to_counts
 
 ADDRESSED = {signal.address: signal for signal in SIGNALS if signal.address is not None}
@@ -9,21 +10,24 @@ MAP_REGISTERS = 125
 """As many as one request can read. Those without a signal read 0."""
 
 
-def to_words(signal: Signal, value: SignalValue) -> list[int]:
-    """The signal's registers, with the high word first."""
+def to_words(signal: Signal, value: SignalValue, order: WordOrder) -> list[int]:
     number = to_counts(signal, value)
-    return [number >> 16 & 0xFFFF, number & 0xFFFF][-signal.words :]
+    return _swapped_for(order, [number >> 16 & 0xFFFF, number & 0xFFFF][-signal.words :])
 
 
-def from_words(signal: Signal, words: Sequence[int]) -> float:
-    data = b"".join(word.to_bytes(2) for word in words)
+def _swapped_for(order: WordOrder, words: Sequence[int]) -> list[int]:
+    return list(reversed(words) if order == "low-first" else words)
+
+
+def from_words(signal: Signal, words: Sequence[int], order: WordOrder) -> float:
+    data = b"".join(word.to_bytes(2) for word in _swapped_for(order, words))
     return int.from_bytes(data, signed=signal.kind is PlcType.DINT) * signal.step
 
 
-def to_registers(values: Mapping[str, SignalValue]) -> list[int]:
+def to_registers(values: Mapping[str, SignalValue], order: WordOrder) -> list[int]:
     registers = [0] * MAP_REGISTERS
     for address, signal in ADDRESSED.items():
-        registers[address : address + signal.words] = to_words(signal, values[signal.name])
+        registers[address : address + signal.words] = to_words(signal, values[signal.name], order)
     return registers
 
 

@@ -21,7 +21,7 @@ from flawline_drivers.plc.admission import MAX_CONNECTIONS, RefusalLog
 from flawline_drivers.plc.base import Plc
 from flawline_drivers.plc.modbus.registers import ADDRESSED, MAP_REGISTERS, from_words, to_bits, to_registers
 from flawline_drivers.plc.process_image import ProcessImage
-from flawline_drivers.plc.settings import ModbusSettings
+from flawline_drivers.plc.settings import ModbusSettings, WordOrder
 from flawline_drivers.plc.signals import COMMANDS, PlcType
 from flawline_drivers.plc.threaded import ThreadedPlc
 
@@ -30,14 +30,15 @@ BIT_FUNCTIONS = {1, 2, 5, 15}
 FUNCTIONS = BIT_FUNCTIONS | {3, 4, 6, 16, 22, 23}
 
 _COMMANDS = {address: signal for address, signal in ADDRESSED.items() if signal in COMMANDS}
+_STOP_REQUEST = next(address for address, signal in ADDRESSED.items() if signal.name == "stop_request")
 
 
 class ModbusConnection:
     """Answers one client's requests from the process image."""
 
-    def __init__(self, image: ProcessImage) -> None:
+    def __init__(self, image: ProcessImage, word_order: WordOrder = "high-first") -> None:
         self.last_request_s = float("-inf")
-        self._image = image
+        self._image, self._word_order = image, word_order
         self._framer = FramerSocket(True, None)
 
     async def answer(self, frame: bytes) -> bytes:
@@ -58,8 +59,10 @@ class ModbusConnection:
     async def _get(self, _unit: int, function: int, address: int, count: int) -> list[int] | list[bool] | ExcCodes:
         if address + count > MAP_REGISTERS:
             return ExcCodes.ILLEGAL_ADDRESS
-        values = self._image.read(time.monotonic())
-        return (to_bits(values) if function in BIT_FUNCTIONS else to_registers(values))[address : address + count]
+        values = self._image.read(time.monotonic(), self if address <= _STOP_REQUEST < address + count else None)
+        return (to_bits(values) if function in BIT_FUNCTIONS else to_registers(values, self._word_order))[
+            address : address + count
+        ]
 
     async def _set(self, _unit: int, function: int, address: int, words: Sequence[int]) -> ExcCodes | None:
         """Writes whole commands, and all of them or none."""
@@ -74,7 +77,7 @@ class ModbusConnection:
                 return ExcCodes.ILLEGAL_ADDRESS
             if signal.kind is PlcType.BOOL and words[0] > 1:
                 return ExcCodes.ILLEGAL_VALUE
-            commands[signal.name] = from_words(signal, words[: signal.words])
+            commands[signal.name] = from_words(signal, words[: signal.words], self._word_order)
             address, words = address + signal.words, words[signal.words :]
         for name, value in commands.items():
             self._image.write(name, value, self, time.monotonic())
@@ -83,13 +86,13 @@ class ModbusConnection:
 
 class ModbusServer:
     def __init__(self, settings: ModbusSettings, image: ProcessImage) -> None:
-        self._allow = settings.allow
+        self._allow, self._word_order = settings.allow, settings.word_order
         self._image = image
         self._connections: dict[ModbusConnection, asyncio.StreamWriter] = {}
         self._refusals = RefusalLog()
 
     async def handle_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = ModbusConnection(self._image)
+        connection = ModbusConnection(self._image, self._word_order)
         try:
             if self._admit(connection, writer):
                 while frame := await _read_frame(reader):

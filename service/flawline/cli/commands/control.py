@@ -41,6 +41,7 @@ def status(line: LineFile, as_json: Json = False) -> None:
         "Refused": now.config_error,
         "Need a restart": ", ".join(now.restart_keys),
         "Store": now.store_error,
+        "Loss": now.loss,
     }
     print(*(f"{name + ':':16}{text}" for name, text in rows.items() if text), sep="\n")
 
@@ -52,18 +53,29 @@ def acknowledge(line: LineFile) -> None:
     from flawline.ipc.client import ask
     from flawline.ipc.messages import Acknowledge
 
-    ask(running_config(line), Acknowledge())
-    print("Acknowledged.")
+    config = running_config(line)
+    seen = ask(config)
+    now = ask(config, Acknowledge(seen.stop_number))
+    print("Acknowledged.", *filter(None, (seen.stop_reason, seen.loss)), sep="\n")
+    if now.stop_reason:
+        print(f"A new stop request has come since: {now.stop_reason}")
 
 
 @app.command("new-roll")
-def new_roll(line: LineFile, name: Annotated[str, typer.Argument(help="The date and time if left out.")] = "") -> None:
+def new_roll(
+    line: LineFile,
+    name: Annotated[str, typer.Argument(help="The date and time if left out.")] = "",
+    lot: Annotated[str, typer.Option(help="The yarn or dye lot.")] = "",
+    order: Annotated[str, typer.Option(help="The order that it is made for.")] = "",
+    operator: Annotated[str, typer.Option(help="Who runs the machine.")] = "",
+    shift: Annotated[str, typer.Option(help="From the config's timetable if left out.")] = "",
+) -> None:
     """End the present roll and begin the next."""
     from flawline.config.last_good import running_config
     from flawline.ipc.client import ask
     from flawline.ipc.messages import NewRoll
 
-    now = ask(running_config(line), NewRoll(name))
+    now = ask(running_config(line), NewRoll(name, lot, order, operator, shift))
     print(f"Roll {now.roll_name} (id {now.roll_id}) has begun.")
 
 

@@ -87,7 +87,7 @@ def test_a_cyclic_plc_presses_once_and_not_by_holding_across_a_restart(alarm, po
         for level in [1, 1, 1, 0, 0, 1, 1, 1]:
             assert ask(plc, struct.pack(">BHHB7H", 16, 60, 7, 14, level, 0, 1, 5, 0, 0, 0)) == b"\x10\0\x3c\0\7"
     alarm.settle()
-    assert (alarm.acknowledged, alarm.new_rolls, alarm.articles, alarm.inputs.speed_mm_s) == (1, 0, [5], None)
+    assert (alarm.acknowledged, alarm.new_rolls, alarm.articles, alarm.inputs.speed_mm_s) == (1, 0, [5], 0)
 
 
 def test_mbpoll_takes_the_boxes_in_order(alarm, port):
