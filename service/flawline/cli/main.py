@@ -13,7 +13,7 @@ import typer
 from flawline.errors import USER_ERRORS, explain
 
 _COMMANDS = """
-    demo init teach inspect run control teach_live report
+    demo init teach inspect run control recover teach_live report
     cameras snap record flat_field light
     train classify evaluate compare bench import_model roles
 """

@@ -6,11 +6,14 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
 from flawline.errors import LineError, already_running
+from flawline.store.damage import DatabaseDamage, is_damage
 from flawline.store.schema import MIGRATIONS, STAND_INS
 
 FILE_NAME = "flawline.sqlite"
+LIMIT_WAL = "PRAGMA journal_size_limit = 16777216"
 
 
 def claim_data_dir(folder: Path) -> int:
@@ -35,8 +38,7 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
     if not create and not path.exists():
         raise absent
     try:
-        database = sqlite3.connect(path, timeout=5, check_same_thread=False)
-        database.row_factory = sqlite3.Row
+        database = connect(path, "rwc" if create else "rw")
         if create:
             migrate(database, path, MIGRATIONS)
         elif version := _version(database, path, len(MIGRATIONS)):
@@ -45,19 +47,33 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
         else:
             database.close()
             raise absent
-        database.execute("PRAGMA journal_size_limit = 16777216")
+        database.execute(LIMIT_WAL)
     except sqlite3.Error as error:
-        raise LineError(
-            f"{path}: cannot open the roll database: {error}. "
-            "Check the folder's rights and free space; if the file is damaged, put a backup in its place."
-        ) from error
+        raise cannot_open(path, error) from error
     return database
+
+
+def connect(path: Path, mode: Literal["ro", "rw", "rwc"]) -> sqlite3.Connection:
+    """It reads nothing yet. Only the mode "rwc" creates the file."""
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    database = sqlite3.connect(uri, timeout=5, check_same_thread=False, uri=True)
+    database.row_factory = sqlite3.Row
+    return database
+
+
+def cannot_open(path: Path, error: Exception) -> LineError:
+    remedy = "Check the folder's rights and free space."
+    if is_damage(error):
+        remedy = "It is damaged. Run the line, which sets it aside, and then `flawline recover`."
+    return LineError(f"{path}: cannot open the roll database: {error}. {remedy}")
 
 
 def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
     """Each migration happens whole or not at all."""
     version = _version(database, path, len(migrations))
     if version == 0:
+        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'rolls'").fetchone():
+            raise DatabaseDamage("it has tables but no version")
         database.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
     for number, script in enumerate(migrations[version:], version + 1):
         database.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
@@ -65,9 +81,13 @@ def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str])
 
 def _version(database: sqlite3.Connection, path: Path, newest: int) -> int:
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    refuse_later_version(path, version, newest)
+    return version
+
+
+def refuse_later_version(path: Path, version: int, newest: int) -> None:
     if version > newest:
         raise LineError(f"{path}: this database has version {version}, from a later Flawline. Upgrade Flawline.")
-    return version
 
 
 def back_up(data_dir: Path, target: Path) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from flawline.store.records import Record, State
+from flawline.store.synced_file import SyncedFile
 
 VERSION = 2
 """Version 1 only lacks some records and keys, so it is read alike."""
@@ -30,48 +31,67 @@ class Journal:
 
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir / "journal"
-        self._descriptor: int | None = None
+        self._file = SyncedFile()
         self._written = 0
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._files()
+
+    @property
+    def ends_in_zeros(self) -> bool:
+        """A kill or a full disk only cuts a line short. Zeros stand where written entries did not reach the disk."""
+        return any(_read(file).endswith(b"\0") for _, file in self._files()[-1:])
+
     def entries(self, after: int) -> Iterator[JournalEntry]:
+        """Those that can be read. The others show as gaps in the sequence."""
         for _, file in self._files():
-            for line in file.read_bytes().splitlines():
-                with suppress(msgspec.DecodeError, UnicodeDecodeError):  # Cut short by a full disk or a power cut.
-                    entry = msgspec.json.decode(line, type=JournalEntry)
+            for line in _read(file).splitlines():
+                with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                    entry = msgspec.json.decode(line.rstrip(b"\0"), type=JournalEntry)
                     if entry.sequence > after:
                         yield entry
 
     def append(self, entry: JournalEntry) -> None:
         """Hand the entry to the operating system, without waiting for the disk. Raises OSError."""
-        if self._descriptor is None or self._written > FILE_BYTES:
-            self.close()
+        if self._written > FILE_BYTES or not self._file.is_in_place:
             self._folder.mkdir(exist_ok=True)
             if len(self._files()) >= MAX_FILES:
                 raise OSError(errno.ENOSPC, "the journal is full")
-            file = self._folder / f"v{VERSION}-{entry.sequence}.jsonl"
-            self._descriptor, self._written = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644), 0
+            self._file.open(self._folder / f"v{VERSION}-{entry.sequence}.jsonl", os.O_APPEND)
+            self._written = 0
         # The line break comes first, so that it also ends a line that was cut short.
         line = b"\n" + msgspec.json.encode(entry)
-        self._written += (written := os.write(self._descriptor, line))
-        if written < len(line):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        self._file.write(line)
+        self._written += len(line)
+
+    def sync(self) -> None:
+        """Wait until the disk has what was appended. Another thread may append meanwhile. Raises OSError."""
+        self._file.sync()
 
     def drop(self, stored: int) -> None:
         """Delete the finished files whose entries are all in the database."""
         files = self._files()
         for (_, file), (next_first, _) in pairwise(files):
             if next_first <= stored + 1:
-                file.unlink()
+                file.unlink(missing_ok=True)
 
     def clear(self) -> None:
         self.close()
         for _, file in self._files():
-            file.unlink()
+            file.unlink(missing_ok=True)
 
     def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
+        self._file.close()
 
     def _files(self) -> list[tuple[int, Path]]:
         return sorted((int(file.stem[3:]), file) for file in self._folder.glob(f"v[1-{VERSION}]-*.jsonl"))
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        return b""

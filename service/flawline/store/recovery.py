@@ -1,0 +1,192 @@
+"""Copying what a damaged database still holds into the live one, also while the line runs."""
+
+import math
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flawline.errors import LineError
+from flawline.store.database import FILE_NAME, claim_data_dir, open_database
+from flawline.store.files import file_identity
+from flawline.store.high_water import HighWaterFile
+from flawline.store.records import Roll
+from flawline.store.recovered_rows import TableCopier, quoted
+from flawline.store.rows import RECORD_TABLES, add_lost, write_records
+from flawline.store.salvage import SalvagedFile, SalvagedRow
+from flawline.store.set_aside import damaged_files, delete_note, read_note
+
+
+@dataclass
+class RecoveryReport:
+    copied: Counter[str] = field(default_factory=Counter)
+    """Rows by table, without those that the live database had already."""
+    unreadable: list[str] = field(default_factory=list)
+    """A phrase for each part that could not be read."""
+    incomplete_rolls: list[int] = field(default_factory=list)
+    """The file's rolls that lack records, and so are not graded."""
+
+
+def recover(data_dir: Path, file: Path) -> RecoveryReport:
+    """A second run copies nothing twice. Raises LineError and OSError."""
+    if file.exists() and file_identity(file) == file_identity(data_dir / FILE_NAME):
+        raise LineError(f"{file}: this is the live database. If it is damaged, run the line, which sets it aside.")
+    with ExitStack() as stack:
+        salvaged = stack.enter_context(closing(SalvagedFile(file)))
+        if not salvaged.tables:
+            raise LineError(f"{file}: no table in this file can be read. Give `flawline recover` a backup instead.")
+        try:
+            database = stack.enter_context(closing(_open_live(data_dir, salvaged, file, stack)))
+            _refuse_other_records(database, salvaged, file)
+            return _Recovery(database, salvaged, file).run()
+        except sqlite3.Error as error:
+            raise LineError(
+                f"{data_dir / FILE_NAME}: cannot write the recovered rows: {error}. "
+                "Check the free space, and run `flawline recover` again."
+            ) from error
+
+
+def _open_live(data_dir: Path, salvaged: SalvagedFile, file: Path, stack: ExitStack) -> sqlite3.Connection:
+    """A line learns of stored ids only when it starts, so ids that it has not reached need it to stay stopped."""
+    mark = HighWaterFile(data_dir).read().mark
+    if mark and all(last <= mark.last_ids.get(kind, 0) for kind, last in salvaged.last_ids().items()):
+        return open_database(data_dir)
+    try:
+        stack.callback(os.close, claim_data_dir(data_dir))
+    except LineError as error:
+        raise LineError(f"{file}: it has ids that the line has yet to give out. {error}") from error
+    return open_database(data_dir, create=True)
+
+
+def _refuse_other_records(database: sqlite3.Connection, salvaged: SalvagedFile, file: Path) -> None:
+    for table, column in (("rolls", "started_at"), ("defects", "seen_at")):
+        (lowest,) = database.execute(f"SELECT min(id) FROM {table}").fetchone()
+        for row in filter(None, salvaged.rows(table)):
+            if lowest is None or row["id"] < lowest:
+                break
+            other = f"SELECT 1 FROM {table} WHERE id = ? AND {column} != ?"
+            # A roll starts anew if it is named before it has a length.
+            if row["length_mm"] and database.execute(other, (row["id"], row[column])).fetchone():
+                raise LineError(
+                    f"{file}: the live database has other {table} under the same ids, so nothing was copied. "
+                    "Recover the file with a copy of the config that names an empty line.data_dir."
+                )
+
+
+class _Recovery:
+    def __init__(self, database: sqlite3.Connection, salvaged: SalvagedFile, file: Path) -> None:
+        self._database, self._salvaged, self._file = database, salvaged, file
+        self._report = RecoveryReport()
+        self._rolls = {int(str(row["id"])): row for row in salvaged.rows("rolls") if row}
+        self._roll_ids = set(self._rolls)
+        """Also those that only other rows name."""
+        self._lost: Counter[int] = Counter()
+        self._doubtful: list[tuple[float, float]] = []
+        """Ranges of rolls that may have lost an unknown number of records."""
+
+    def run(self) -> RecoveryReport:
+        for name in self._salvaged.tables:
+            if name not in ("rolls", "state"):
+                self._copy(name)
+        if self._salvaged.has_lost_tables:
+            self._report.unreadable.append("tables whose names are lost")
+            self._doubtful.append((-math.inf, math.inf))
+        if None in self._salvaged.rows("rolls"):
+            self._report.unreadable.append("a part of rolls")
+        self._copy_rolls()
+        return self._report
+
+    def _copy(self, name: str) -> None:
+        gaps: list[tuple[float, float]] = []
+        copier = TableCopier(self._database, self._salvaged.tables[name])
+        self._report.copied[name] = copier.copy(self._readable_rows(name, gaps))
+        if not gaps:
+            return
+        lost = self._lost_by_index(name)
+        if lost is not None:
+            self._lost += lost
+            self._report.unreadable += [f"{lost.total()} rows of {name}"] if lost else []
+            return
+        self._report.unreadable.append(f"a part of {name}")
+        if any(column.name == "roll_id" for column in self._salvaged.tables[name].columns):
+            # Only the line writes its rows in the order of their rolls.
+            self._doubtful += gaps if name in RECORD_TABLES else [(-math.inf, math.inf)]
+
+    def _readable_rows(self, name: str, gaps: list[tuple[float, float]]) -> Iterator[SalvagedRow]:
+        """Adds to `gaps` the rolls on either side of each unreadable place."""
+        later, in_gap = math.inf, False
+        for row in self._salvaged.rows(name):
+            if row is None:
+                in_gap = True
+                continue
+            if isinstance(roll_id := row.get("roll_id"), int):
+                self._roll_ids.add(roll_id)
+                if in_gap:
+                    gaps.append((min(roll_id, later), max(roll_id, later)))
+                later, in_gap = roll_id, False
+            yield row
+        if in_gap:
+            gaps.append((-math.inf, later))
+
+    def _lost_by_index(self, name: str) -> Counter[int] | None:
+        """The rows that are in neither database, by roll. None if no index tells."""
+        lost: Counter[int] = Counter()
+        # The live database has other rows under the ids that it gave out itself.
+        read = set() if name in RECORD_TABLES else self._salvaged.rowids(name)
+        for entry in self._salvaged.indexed_rolls(name):
+            if entry is None:
+                return None
+            rowid, roll_id = entry
+            live = f"SELECT 1 FROM {quoted(name)} WHERE rowid = ?"
+            if not (self._database.execute(live, (rowid,)).fetchone() if name in RECORD_TABLES else rowid in read):
+                lost[roll_id] += 1
+        return lost
+
+    def _copy_rolls(self) -> None:
+        """Last and in one transaction, so that no roll is ever graded on a part of its rows."""
+        database, carried = self._database, self._take_carried_rolls()
+        roll_ids = self._roll_ids | set(self._lost) | carried
+        for roll_id in roll_ids:
+            if any(first <= roll_id <= last for first, last in self._doubtful):
+                self._lost[roll_id] = max(1, self._lost[roll_id])
+        stated = {roll_id: int(str(row["records_lost"] or 0)) for roll_id, row in self._rolls.items()}
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            if table := self._salvaged.tables.get("rolls"):
+                self._report.copied["rolls"] = TableCopier(database, table).insert(self._rolls.values())
+            self._make_up_rolls(roll_ids)
+            # A roll that went on in the new database exchanges its one lost record for what the file says.
+            add_lost(database, {roll_id: stated[roll_id] - 1 for roll_id in carried if roll_id in stated})
+            database.executemany(
+                "UPDATE rolls SET records_lost = max(records_lost, ?) WHERE id = ?",
+                [(max(self._lost[roll_id], stated.get(roll_id, 0)), roll_id) for roll_id in roll_ids],
+            )
+        incomplete = database.execute("SELECT id FROM rolls WHERE records_lost > 0 ORDER BY id")
+        self._report.incomplete_rolls = [roll_id for (roll_id,) in incomplete if roll_id in roll_ids]
+
+    def _take_carried_rolls(self) -> set[int]:
+        """The rolls that went on in the new database and wait for this file. It gives them only once."""
+        if (note := read_note(self._file)) is None:
+            return set()
+        sequence, _ = self._salvaged.state()
+        if sequence is not None and sequence < note.sequence:
+            self._report.unreadable.append("the newest changes")
+            self._doubtful.append((max(self._rolls, default=0), math.inf))
+        # Their count passes through each later file, so those must be recovered first.
+        if any(read_note(other) for other in damaged_files(self._file.parent) if other.name > self._file.name):
+            return set()
+        delete_note(self._file)
+        return set(note.rolls)
+
+    def _make_up_rolls(self, roll_ids: set[int]) -> None:
+        """Rows whose roll cannot be read would otherwise be out of reach, and never be deleted."""
+        end = "SELECT coalesce(max(along_mm + length_mm), 0) FROM stretches WHERE roll_id = ?"
+        for roll_id in roll_ids - {roll_id for (roll_id,) in self._database.execute("SELECT id FROM rolls")}:
+            (length_mm,), now_s = self._database.execute(end, (roll_id,)).fetchone(), time.time()
+            roll = Roll(roll_id, f"recovered-{roll_id}", "", now_s, 0.0, length_mm, ended_at=now_s)
+            write_records(self._database, [roll])
+            self._lost[roll_id] += 1
