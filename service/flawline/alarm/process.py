@@ -31,6 +31,7 @@ from flawline.ipc.messages import (
     WorkerStatus,
 )
 from flawline.ipc.sockets import Inbox
+from flawline.quality.upgrade import store_missing_settings
 from flawline.runtime.heartbeat import Heartbeat
 from flawline.store.database import claim_data_dir
 from flawline.store.records import Defect
@@ -68,6 +69,7 @@ class _Alarm:
         self._publisher = EventPublisher(config, as_json=heartbeat.as_json)
         stack.callback(self._publisher.close, heartbeat.beat)
         self._store = stack.enter_context(closing(Store(data_dir, config.storage)))
+        store_missing_settings(config)
         state, stored_defects = self._store.state_at_start, self._store.recent_defects
         self._rollout = Rollout()
         self._selector = Selector(config, state, self._rollout, partial(last_good.recall, config_path, data_dir))
