@@ -1,8 +1,11 @@
 from itertools import product
 from types import SimpleNamespace
 
+from playwright.sync_api import expect
+
 from flawline.hmi.status import banner
 from flawline_drivers.plc.base import Fault
+from tests.service.running import RunningLine
 
 
 def test_the_banner_is_green_only_when_all_is_well_and_always_names_the_fault():
@@ -23,3 +26,22 @@ def test_the_banner_is_green_only_when_all_is_well_and_always_names_the_fault():
         assert (shown.tone == "stop") == bool(stop_reason)
         assert text in shown.text
         assert stop_reason in shown.text
+
+
+def test_acknowledging_a_warning_leaves_a_stop_that_the_page_has_not_shown(page, tmp_path):
+    line = RunningLine(tmp_path, {"line_rate_hz": 1500, "defects_per_m": 10}, rules=[{"action": "warn"}])
+    with line:
+        line.wait_for(lambda now: now.inspection_ok and now.warning)
+        warning = page.request.get(f"{line.url}/parts/status").text()
+        page.route("**/parts/status", lambda route: route.fulfill(body=warning))
+        page.goto(line.url)
+        expect(page.locator("#status strong")).to_have_text("Warning")
+        line.tables["rules"] = [{"action": "stop"}]
+        line.save()
+        stop = line.wait_for(lambda now: now.stop_reason)
+        with page.expect_response("**/api/acknowledge") as acknowledged:
+            page.get_by_role("button", name="Acknowledge").tap()
+        assert acknowledged.value.ok
+        assert line.wait_for(lambda _: True).stop_reason.startswith(stop.stop_reason.partition(";")[0])
+        page.unroute_all()
+        expect(page.locator("#status strong")).to_have_text("Stop")

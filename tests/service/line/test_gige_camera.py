@@ -41,7 +41,7 @@ def test_a_free_running_camera_counts_lines_only_while_the_machine_runs(tmp_path
         events.write(line, "machine_running", 1)
         line.wait_for(lambda now: now.cameras["main"].lines.get("inspected"))
         events.write(line, "machine_running", 0)
-        line.wait_for(lambda now: now.inspection_ok and now.cameras["main"].speed_mm_s == 0)
+        line.wait_for(lambda now: now.machine_running is False and not now.cameras["main"].speed_mm_s)
         line.children("alarm")[0].kill()
         line.wait_for(lambda now: now.fault is Fault.MOTION_UNKNOWN)
         events.stand_still(line)
