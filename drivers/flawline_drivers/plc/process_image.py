@@ -7,15 +7,14 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from flawline_drivers.plc.base import DefectBox, Fault, Inputs, Outputs
+from flawline_drivers.plc.motion_levels import MotionLevels
 from flawline_drivers.plc.presses import PressDetector
-from flawline_drivers.plc.signals import COMMANDS, MAP_VERSION, PRESSES, SignalValue
+from flawline_drivers.plc.signals import COMMANDS, MAP_VERSION, MOTION_SIGNALS, PRESSES, SignalValue
 
 QUEUE_BOXES = 256
 HEARTBEAT_S = 0.1
 STALE_S = 1.0
 CONNECTED_S = 5.0
-STANDSTILL_S = 30.0
-"""The word of a PLC that has been silent this long no longer shows that the web stands still."""
 SCAN_S = 2.0
 """A client that read the stop request within this time knows only what it read."""
 
@@ -54,7 +53,7 @@ class ProcessImage:
         """Set by the first `exchange`. Until then we do not know whether a stop is latched."""
         self._lock = threading.Lock()
         self._outputs = Outputs()
-        self._exchanged_s = self._heartbeat_s = self._contact_s = self._written_s = float("-inf")
+        self._exchanged_s = self._heartbeat_s = self._contact_s = float("-inf")
         self._heartbeats = self._markers = self._overflows = self._boxes_taken = 0
         self._boxes: deque[DefectBox] = deque()
         self._newest = _NO_BOX
@@ -63,8 +62,10 @@ class ProcessImage:
         self._article_requests = deque[int](maxlen=2)
         """A request that is only pulsed is followed by its 0."""
         self._article_writers: set[Hashable] = set()
-        self._motion_levels: dict[str, float] = {}
+        self._motion_levels = MotionLevels()
         self._stops_read: dict[Hashable, tuple[int, float]] = {}
+        self._last_stop_read = (0, -math.inf)
+        """By any client, since a PLC may read and write on separate connections."""
         self._withdrawn_id = 0
 
     def exchange(self, outputs: Outputs, now_s: float) -> Inputs:
@@ -75,9 +76,8 @@ class ProcessImage:
                 self._heartbeats, self._heartbeat_s = self._heartbeats + 1, now_s
                 self.started.set()
             article_number = self._article_requests.popleft() if self._article_requests else None
-            if now_s - max(self._contact_s, self._written_s) > STANDSTILL_S:
-                self._motion_levels = {name: level for name, level in self._motion_levels.items() if level > 0}
-            running = self._motion_levels.get("machine_running")
+            levels = self._motion_levels.present(now_s)
+            running = levels.get("machine_running")
             acknowledge = self._press_detectors["acknowledge"].take_press(now_s)
             return Inputs(
                 acknowledge=acknowledge is not None,
@@ -85,7 +85,7 @@ class ProcessImage:
                 new_roll=self._press_detectors["new_roll"].take_press(now_s) is not None,
                 article_number=article_number,
                 machine_running=None if running is None else bool(running),
-                speed_mm_s=self._motion_levels.get("speed_mm_s"),
+                speed_mm_s=levels.get("speed_mm_s"),
                 connected=now_s - self._contact_s < CONNECTED_S,
                 boxes_taken=self._boxes_taken,
             )
@@ -116,7 +116,7 @@ class ProcessImage:
         with self._lock:
             outputs = self._outputs
             if reader is not None:
-                self._stops_read[reader] = outputs.stop_number, now_s
+                self._stops_read[reader] = self._last_stop_read = outputs.stop_number, now_s
             if self._heartbeats and now_s - self._exchanged_s > STALE_S:
                 # A latched stop outlives the service, so it stays as it is.
                 outputs = replace(outputs, inspection_ok=False, marker=False, fault=Fault.SERVICE)
@@ -144,11 +144,11 @@ class ProcessImage:
                 **{name: detector.held for name, detector in self._press_detectors.items()},
             }
 
-    def write(self, name: str, value: float, writer: Hashable, now_s: float) -> None:
-        """Take a command from `writer`, which stands for one connection."""
+    def write(self, name: str, value: float, writer: Hashable, now_s: float, host: str = "") -> None:
+        """Take a command from `writer`, which stands for one connection from `host`."""
         with self._lock:
             changed = value != self._commands[name]
-            self._commands[name], self._written_s = value, now_s
+            self._commands[name] = value
             if name in self._press_detectors:
                 self._press_detectors[name].write(bool(value), writer, now_s, self._stop_seen(writer, now_s))
             elif name == "article_request":
@@ -156,14 +156,16 @@ class ProcessImage:
                 self._article_writers.add(writer)
                 if changed or (value and asked_again):
                     self._article_requests.append(int(value))
-            elif name in ("machine_running", "speed_mm_s"):
-                self._motion_levels[name] = value
+            elif name in MOTION_SIGNALS:
+                self._motion_levels.write(name, value, host, now_s)
             elif name == "box_taken" and self._boxes and value == _register_sequence(self._boxes[0]):
                 self._boxes_taken = self._boxes.popleft().sequence
 
-    def note_contact(self, now_s: float) -> None:
+    def note_contact(self, now_s: float, host: str = "") -> None:
         """Record that a PLC or I/O block has just communicated with us."""
-        self._contact_s = now_s
+        with self._lock:
+            self._contact_s = now_s
+            self._motion_levels.note_contact(host, now_s)
 
     def disconnect(self, writer: Hashable) -> None:
         with self._lock:
@@ -173,5 +175,5 @@ class ProcessImage:
             self._stops_read.pop(writer, None)
 
     def _stop_seen(self, writer: Hashable, now_s: float) -> int:
-        number, read_s = self._stops_read.get(writer, (0, -math.inf))
-        return number if now_s - read_s < SCAN_S else self._outputs.stop_number
+        readings = (self._stops_read.get(writer, self._last_stop_read), self._last_stop_read)
+        return next((number for number, read_s in readings if now_s - read_s < SCAN_S), self._outputs.stop_number)

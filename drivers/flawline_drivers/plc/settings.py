@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationInfo, field_validator, model_validator
 
-from flawline_drivers.plc.signals import COMMANDS, STATUS, PlcType, Signal
+from flawline_drivers.plc.signals import COMMANDS, MOTION_SIGNALS, STATUS, PlcType, Signal
 from flawline_drivers.settings import Address, ConfigPath, Endpoint, Settings
 
 Word = Annotated[int, Field(ge=0, le=0xFFFF)]
@@ -32,9 +32,9 @@ def _leaves_loopback(info: ValidationInfo) -> bool:
 
 class _CommonPlcSettings(Settings):
     @property
-    def has_motion_signal(self) -> bool:
-        """Whether the PLC has a way to say that the web moves."""
-        return True
+    def motion_signals(self) -> frozenset[str]:
+        """Those that the PLC has a way to give."""
+        return MOTION_SIGNALS
 
 
 class ModbusSettings(_CommonPlcSettings):
@@ -105,8 +105,8 @@ class ModbusClientSettings(_CommonPlcSettings):
     """Written five times a second while the service lives."""
 
     @property
-    def has_motion_signal(self) -> bool:
-        return bool(self.inputs.keys() & {"machine_running", "speed_mm_s"})
+    def motion_signals(self) -> frozenset[str]:
+        return MOTION_SIGNALS.intersection(self.inputs)
 
     @field_validator("outputs", "inputs")
     @classmethod

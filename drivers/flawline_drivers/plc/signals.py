@@ -95,6 +95,7 @@ COMMANDS = (
     Signal(64, "speed_mm_s", PlcType.DINT, "The web's speed, for a camera with no encoder.", 0.01, "mm/s"),
     Signal(66, "box_taken", PlcType.UINT, "Write `box_sequence` here to take that box from the queue."),
 )
+MOTION_SIGNALS = frozenset({"machine_running", "speed_mm_s"})
 PRESSES = ("acknowledge", "new_roll")
 GROUPS = {"Status": STATUS, "Oldest box": OLDEST_BOX, "Newest box": NEWEST_BOX, "Commands": COMMANDS}
 SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)

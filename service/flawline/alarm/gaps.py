@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from flawline.alarm.coverage import CoverageRecorder
 from flawline.alarm.events import EventLog
+from flawline.alarm.health import NO_LINES_S
 from flawline.alarm.motion import MotionSignals
 from flawline.alarm.pending import PendingRecords
 from flawline.alarm.rolls import RollRecorder
@@ -16,6 +17,8 @@ SHORT_S = 10.0
 FINAL_S = 30.0
 """This long after a roll's end, only a person can change its gaps."""
 MAX_OPEN = 32
+_GLITCH_S = 1.0
+"""A refused speed that lasts no longer than this does not end a standstill."""
 _ENCODER_PLAY_MM, _LEAST_READING_MM = 20.0, 100.0
 _TRUSTED_SHARE = 0.01
 """A camera that loses power counts from 0 again. That is unlikely to bring it within this share of its old reading."""
@@ -86,22 +89,24 @@ class GapRecorder:
         for gap in self._of(camera):
             if gap.cause is not cause:
                 gap.ended_at = gap.ended_at or wall_s
+            elif cause is GapCause.NO_LINES and gap.ended_at is None:
+                gap.web_moved |= self._motion.has_had_speed(wall_s - NO_LINES_S)
             if gap.roll_ended_at and not 0 <= wall_s - gap.roll_ended_at < FINAL_S:
                 self.gaps.remove(gap)
-            elif gap.ended_at and self._is_empty(gap, gap.ended_at - gap.since):
+            elif gap.ended_at and self._no_web_passed(gap, gap.ended_at - gap.since):
                 self._settle(gap, 0.0)
                 if gap.cause is GapCause.NOT_COUNTING and not gap.begins_roll:
                     self._events.add("gap", f"The web stood still while camera '{camera}' was not counting.", wall_s)
 
-    def _is_empty(self, gap: OpenGap, lasted_s: float) -> bool:
+    def _no_web_passed(self, gap: OpenGap, lasted_s: float) -> bool:
         """Whether no web passed uncounted."""
         motion = self._motion
-        if gap.cause is GapCause.SPEED_REFUSED:
+        if gap.web_moved or (gap.cause is GapCause.SPEED_REFUSED and lasted_s > _GLITCH_S):
             return False
         is_before_roll = not gap.stretch.along_mm and motion.history.running_at < gap.since
         if motion.has_been(Motion.STILL, gap.since) or (is_before_roll and motion.motion is Motion.STILL):
             return True
-        if gap.cause is GapCause.SILENT:  # If lines come again, the encoder works.
+        if gap.cause is GapCause.NO_LINES_OR_SIGNAL:  # If lines come again, the encoder works.
             return self._coverage.captured_mm(gap.stretch.camera) > gap.position_mm
         if gap.cause is GapCause.NO_SIGNAL and motion.has_been(Motion.RUNNING, gap.since):
             return True

@@ -53,7 +53,7 @@ class Condition(NamedTuple):
 _STARTING = Condition(Fault.STARTING, "starting")
 _MOTION_FAULTS = {
     GapCause.NO_LINES: Condition(Fault.NO_LINES, "the machine runs, but camera '{}' gives no lines; check the encoder"),
-    GapCause.SILENT: Condition(
+    GapCause.NO_LINES_OR_SIGNAL: Condition(
         Fault.MOTION_UNKNOWN,
         "camera '{}' gives no lines, and nothing says that the web stands still; have the PLC write machine_running",
     ),
@@ -99,13 +99,13 @@ class _CameraHealth:
         if motion.motion is not Motion.RUNNING:
             self.not_running_s = now_s
         silent_s, waits = now_s - self.moved_s, self.status is not None and self.status.waits
-        if motion.is_missed:
+        if motion.lacks_signal:
             self.gap_cause = GapCause.SPEED_REFUSED if motion.refusal else GapCause.NO_SIGNAL
         elif min(silent_s, now_s - self.not_running_s, now_s - self.running_since_s) > NO_LINES_S:
             self.gap_cause = GapCause.NO_LINES
         else:
             is_silent = motion.motion is Motion.UNKNOWN and silent_s > NO_LINES_S and not waits
-            self.gap_cause = GapCause.SILENT if is_silent else None
+            self.gap_cause = GapCause.NO_LINES_OR_SIGNAL if is_silent else None
 
     def is_alive(self, now_s: float) -> bool:
         return now_s - self.heard_s < SILENT_S

@@ -67,7 +67,7 @@ class Line:
         self._stops = StopLatch(state, totals, self._events, records)
         self._signals = Signals(self._stops, self._events)
         self._motion = MotionSignals(state.motion, config.cameras)
-        self._has_motion_signal = config.plc is not None and config.plc.has_motion_signal
+        self._has_motion_signal = bool(config.plc and config.plc.motion_signals)
         self._gaps = GapRecorder(state, rolls, self._coverage, self._motion, self._events, records)
         self._roll_changes = RollChanges(state.roll_start, rolls, self._coverage, self._gaps, self._defects)
         self._health = Health({camera.name: camera.mm_per_line for camera in config.cameras})
@@ -107,7 +107,7 @@ class Line:
         if accepted := coverage.accept_status(status):
             self._health.note_camera(status, now_s)
             self._statistics.note_first_line(status.first_line_s)
-            self._motion.note_top_speed(name, status.top_speed_mm_s)
+            self._motion.note_camera(status, wall_s)
             if status.phase == "ready" and not coverage.cursor(name).started and self._health.cameras_may_start(now_s):
                 self._start_camera(status)
             if coverage.cursor(name).started:
@@ -356,11 +356,12 @@ class Line:
         if before is None or before.shadow_model_set != choice.shadow_model_set:
             self._shadow.reset()
         text = f"Running article '{choice.name}' with model {choice.model_set.model}."
-        if before and before.article.rules != choice.article.rules:
+        has_other_rules = self._selector.has_changed_rules
+        if has_other_rules:
             stops = sum(rule.action == "stop" for rule in choice.article.rules or ())
             text += f" The rules have changed, and {stops} of them can stop the machine."
         self._events.add("article", text, wall_s)
-        if before or self._resumed:
+        if before or self._resumed or has_other_rules:
             log.info("%s", text)
 
     def _restore_defects(self) -> None:

@@ -1,8 +1,10 @@
 """Whether the web moves, and how fast, as far as the PLC has said. What it has not said is unknown."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flawline.ipc.messages import CameraStatus
 from flawline.store.records import Motion, MotionHistory
 from flawline_drivers.camera import CameraSettings
 from flawline_drivers.camera.settings import GenicamSettings
@@ -10,8 +12,14 @@ from flawline_drivers.plc.base import Inputs
 
 UNCHANGED_S = {Motion.STILL: 300.0, Motion.RUNNING: 10.0}
 """If the PLC says the same before and after a pause this short, the motion is taken not to have changed."""
-_NOISE_MM_S = 0.1
+_NOISE_MM_S = 1.0
 """A drive at rest may report this much backwards."""
+_CREEP_MM_S = 50.0
+"""Below this speed, a camera may need seconds to fill a frame."""
+_SETTLING_S = 1.0
+"""A standstill counts from this long after the last line that an encoder triggered."""
+_DISPROVED_S = 10.0
+"""A zero that is contradicted for this long is no signal, unless the PLC has shown that it uses it."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class CameraMotion:
 
     motion: Motion
     speed_mm_s: float | None = None
-    is_missed: bool = False
+    lacks_signal: bool = False
     """The camera runs free, and lacks the signal by which it counts its lines."""
     refusal: str = ""
 
@@ -32,18 +40,29 @@ class MotionSignals:
         self._top_speeds_mm_s: dict[str, float] = {}
         self._running: bool | None = None
         self._speed_mm_s: float | None = None
+        self._lines: dict[str, int] = {}
+        self._has_given_speed = False
+        self._running_since = self._speed_since = self._still_since = math.inf
 
     @property
     def motion(self) -> Motion:
-        moves = self._speed_mm_s if self._running is None else self._running
-        if moves is None or ((self._speed_mm_s or 0) < 0 and not self._running):
-            return Motion.UNKNOWN
-        return Motion.RUNNING if moves else Motion.STILL
+        history, running, speed_mm_s = self.history, self._running, self._speed_mm_s
+        if running or ((speed_mm_s or 0) > 0 and (running is None or not history.running_in_use)):
+            return Motion.RUNNING
+        is_told = running is not None or speed_mm_s is not None
+        writes_only_zeros = history.has_moved_while_still and not history.running_at
+        return Motion.STILL if is_told and (speed_mm_s or 0) >= 0 and not writes_only_zeros else Motion.UNKNOWN
 
-    def note_top_speed(self, camera: str, speed_mm_s: float | None) -> None:
-        """Only a free-running camera has one."""
-        if speed_mm_s is not None:
-            self._top_speeds_mm_s[camera] = speed_mm_s
+    def note_camera(self, status: CameraStatus, wall_s: float) -> None:
+        """A free-running camera has a top speed. The lines of a triggered one show that the web moves."""
+        name, history = status.camera, self.history
+        has_new_lines = status.captured > self._lines.get(name, status.captured)
+        self._lines[name] = status.captured
+        if status.top_speed_mm_s is not None:
+            self._top_speeds_mm_s[name] = status.top_speed_mm_s
+        elif has_new_lines and self.motion is Motion.STILL and isinstance(self._cameras[name], GenicamSettings):
+            history.unchanged_since = wall_s + _SETTLING_S
+            history.has_moved_while_still |= wall_s - self._still_since > _DISPROVED_S
 
     def update(self, inputs: Inputs, wall_s: float) -> None:
         history, speed_mm_s = self.history, inputs.speed_mm_s
@@ -51,8 +70,15 @@ class MotionSignals:
             speed_mm_s = 0.0 if history.speed_in_use else None
         self._running, self._speed_mm_s = inputs.machine_running, speed_mm_s
         if speed_mm_s and 0 < speed_mm_s <= min(self._top_speeds_mm_s.values(), default=speed_mm_s):
-            history.speed_in_use = True
-        if (motion := self.motion) is not Motion.UNKNOWN:
+            history.speed_in_use = self._has_given_speed = True
+        history.running_in_use |= bool(self._running)
+        motion = self.motion
+        self._running_since = min(self._running_since, wall_s) if self._running else math.inf
+        self._speed_since = min(self._speed_since, wall_s) if (speed_mm_s or 0) >= _CREEP_MM_S else math.inf
+        self._still_since = min(self._still_since, wall_s) if motion is Motion.STILL else math.inf
+        if not self._has_given_speed and wall_s - self._running_since > _DISPROVED_S:
+            history.speed_in_use = False
+        if motion is not Motion.UNKNOWN:
             if motion is not history.last_known or not 0 <= wall_s - history.known_at <= UNCHANGED_S[motion]:
                 history.unchanged_since = wall_s
             history.last_known, history.known_at = motion, wall_s
@@ -63,6 +89,10 @@ class MotionSignals:
 
     def has_been(self, motion: Motion, since_wall_s: float) -> bool:
         return self.motion is motion and self.history.unchanged_since <= since_wall_s
+
+    def has_had_speed(self, since_wall_s: float) -> bool:
+        """Whether the PLC has given more than a creeping speed ever since."""
+        return self._speed_since <= since_wall_s
 
     def follows_plc(self, name: str) -> bool:
         """Whether this camera has been counting its lines by the PLC's signals."""
@@ -82,8 +112,12 @@ class MotionSignals:
                 f"the PLC gives a speed that camera '{name}' cannot follow, which is 0 to {top_mm_s:g} mm/s; "
                 "check plc.word_order and the speed's unit, or raise the line rate"
             )
-            return CameraMotion(Motion.UNKNOWN, last_mm_s, is_missed=True, refusal=refusal)
+            return CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal=True, refusal=refusal)
         if not running and (camera.stops_with_machine or awaits_speed):
-            is_missed = running is None
-            return CameraMotion(Motion.UNKNOWN, last_mm_s, is_missed) if is_missed else CameraMotion(Motion.STILL, 0.0)
+            lacks_signal = running is None
+            return (
+                CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal)
+                if lacks_signal
+                else CameraMotion(Motion.STILL, 0.0)
+            )
         return CameraMotion(self.motion, camera.speed_mm_s if speed_mm_s is None else speed_mm_s)

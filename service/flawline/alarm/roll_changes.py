@@ -16,6 +16,8 @@ MAX_TEXT = 200
 SLIVER_MM = 2_000.0
 JUST_AFTER_S, JUST_AFTER_MM = 30.0, 20_000.0
 """A roll that a change of article began takes the next name while it is a sliver, or within both of these."""
+NO_ROLL_MM = 500.0
+"""A roll that a person has just begun takes the next article while it is this short and has no defect."""
 
 
 class RollChanges:
@@ -40,14 +42,15 @@ class RollChanges:
             self._rolls.describe(_with_shift(details, live, wall_s))
         else:
             self._begin(details, live, wall_s)
-        self.start = RollStart.AWAITS_ARTICLE if is_switching else RollStart.SETTLED
+        self.start = RollStart.AWAITS_ARTICLE if is_switching else RollStart.NAMED
 
     def run_article(self, choice: ArticleChoice, wall_s: float, *, is_switching: bool) -> None:
         """This article, or a new setup for it, has gone live. `is_switching` says that another is to follow."""
         if not self._rolls.is_open:
-            self.new_roll(NewRoll(), choice, wall_s, is_switching=is_switching)
+            self._begin(NewRoll(), choice, wall_s)
+            self.start = RollStart.AWAITS_ARTICLE if is_switching else RollStart.SETTLED
         roll = self._rolls.present
-        if roll.article != choice.name and self.start is not RollStart.AWAITS_ARTICLE and self._length_mm:
+        if roll.article != choice.name and not self._takes_another_article():
             self._begin(NewRoll(operator=roll.operator), choice, wall_s)
             self.start = RollStart.AWAITS_NAME
         self._store_article(choice)
@@ -60,6 +63,11 @@ class RollChanges:
     @property
     def _length_mm(self) -> float:
         return self._coverage.front_mm - self._rolls.present.start_mm
+
+    def _takes_another_article(self) -> bool:
+        if self.start is RollStart.AWAITS_ARTICLE or not self._length_mm:
+            return True
+        return self.start is not RollStart.SETTLED and self._length_mm <= NO_ROLL_MM and not self._defects.roll_count
 
     def _has_just_begun(self, wall_s: float) -> bool:
         is_recent = wall_s - self._rolls.present.started_at <= JUST_AFTER_S

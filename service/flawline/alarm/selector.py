@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from flawline.alarm.rollout import ArticleChoice, Refusal, Rollout
 from flawline.config import LineConfig
+from flawline.config.cut_short import first_loss, is_beginning_of
 from flawline.config.reading import restart_keys
 from flawline.config.setup import Setup
 from flawline.errors import ConfigError, LineError, still_starting
@@ -22,6 +23,8 @@ class Selector:
         """The article that last went live, and the config's `inspection.article` at that time."""
         self.restart_keys: list[str] = []
         self.swaps = 0
+        self.has_changed_rules = False
+        """Whether what last went live has other rules than what ran before it, also before a restart."""
         self._running, self._rollout = running, rollout
         self._last_good: Callable[[], Setup | None] | None = last_good
         self._config_error = self._article_error = ""
@@ -42,7 +45,7 @@ class Selector:
         if isinstance(setup, str):
             return self._refuse(setup, now_s)
         live, keys = self._rollout.live, restart_keys(self._running, setup.config)
-        if (earlier := self._earlier_setup()) and (lost := _lost_by_cut(earlier, setup, keys)):
+        if lost := self._lost_by_cut(setup):
             remedy = "Save it whole. If you removed that on purpose, end the file with the line '# end'."
             return self._refuse(f"{setup.path}: the file is cut short, and has lost {lost}. {remedy}", now_s)
         if live and live.name not in setup.config.catalogue and not self._names_another(setup):
@@ -79,6 +82,9 @@ class Selector:
         before = self._rollout.live
         match result := self._rollout.advance(now_s):
             case ArticleChoice():
+                earlier = before.setup if before else self._kept_setup()
+                last_article = earlier.config.catalogue.get(self.article) if earlier else None
+                self.has_changed_rules = last_article is not None and last_article.rules != result.article.rules
                 self.article = result.name
                 self.configured_article = result.setup.config.inspection.article or ""
                 self.swaps += before is not None and before.model_set.key != result.model_set.key
@@ -90,9 +96,13 @@ class Selector:
                 self._refuse(result.reason, now_s)
         return None
 
-    def _earlier_setup(self) -> Setup | None:
-        if live := self._rollout.live:
-            return live.setup
+    def _lost_by_cut(self, saved: Setup) -> str:
+        earlier = live.setup if (live := self._rollout.live) else self._kept_setup()
+        if earlier and is_beginning_of(earlier.text, saved.text):
+            return first_loss(earlier.config, saved.config, self.article)
+        return ""
+
+    def _kept_setup(self) -> Setup | None:
         with suppress(LineError):  # What an earlier version kept may no longer be valid.
             return self._last_good() if self._last_good else None
         return None
@@ -115,17 +125,3 @@ class Selector:
         if reason != self._config_error:
             log.error("Running the last good config and models, because the saved ones were refused: %s", reason)
         self._config_error = reason
-
-
-def _lost_by_cut(earlier: Setup, saved: Setup, restart_keys: list[str]) -> str:
-    """What a config lacks, if it is only the beginning of the earlier one. Whole articles may be removed that way."""
-    if saved.text == earlier.text or not earlier.text.startswith(saved.text):
-        return ""
-    old, new = earlier.config, saved.config
-    tables = [
-        key for key in ("rules", "alarm", "grading", "rollers", "shifts") if getattr(old, key) != getattr(new, key)
-    ]
-    articles = [
-        f"part of the article '{name}'" for name, own in new.catalogue.items() if old.catalogue.get(name) != own
-    ]
-    return next(iter([*restart_keys, *tables, *articles]), "")

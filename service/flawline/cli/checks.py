@@ -17,6 +17,7 @@ from flawline.worker.judging import load_inspector
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.listener import open_listener
 from flawline_drivers.plc import check_plc
+from flawline_drivers.plc.settings import ModbusClientSettings
 
 
 def check_line(path: Path) -> Iterator[str]:
@@ -39,16 +40,18 @@ def check_line(path: Path) -> Iterator[str]:
 
 
 def _check_motion_signal(config: LineConfig, path: Path) -> Iterator[str]:
-    if config.plc and config.plc.has_motion_signal:
-        return
+    signals = config.plc.motion_signals if config.plc else frozenset()
     remedy = "Add machine_running to plc.inputs." if config.plc else "Add a [plc] that writes machine_running."
     for index, camera in enumerate(config.cameras):
-        if isinstance(camera, GenicamSettings) and camera.stops_with_machine:
+        if isinstance(camera, GenicamSettings) and camera.stops_with_machine and "machine_running" not in signals:
             raise LineError(f"{path}: cameras[{index}].stops_with_machine: the line has no running signal. {remedy}")
-    yield (
-        "Warning: the line has no running signal. It cannot tell a stopped web from a broken encoder, so inspection "
-        f"is not OK whenever no lines come. {remedy}"
-    )
+    if not signals:
+        yield (
+            "Warning: the line has no running signal. It cannot tell a stopped web from a broken encoder, so "
+            f"inspection is not OK whenever no lines come. {remedy}"
+        )
+    elif not isinstance(config.plc, ModbusClientSettings):
+        yield "The PLC must write machine_running or speed_mm_s. Until it does, inspection is not OK at standstill."
 
 
 def _check_devices(config: LineConfig) -> Iterator[str]:

@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_state_path
 
-from flawline.config.reading import load_config, parse_config
+from flawline.config.cut_short import first_loss, is_beginning_of
+from flawline.config.reading import parse_config, read_config_text
 from flawline.config.setup import Setup, build_setup
 from flawline.config.tables import LineConfig
 from flawline.errors import LineError
@@ -49,14 +50,19 @@ def recall(config_path: Path, data_dir: Path) -> Setup | None:
 
 
 def running_config(path: Path) -> LineConfig:
-    """The config at `path` or, if that is broken, the last good one."""
+    """The config at `path` or, if that is broken or cut short, the last good one."""
+    kept = _read(path, _pointer(path)) or _read(path, path.parent / "data")
     try:
-        return load_config(path)
+        config = parse_config(text := read_config_text(path), path)
     except LineError:
-        kept = _read(path, _pointer(path)) or _read(path, path.parent / "data")
         if kept is None:
             raise
         return parse_config(kept.text, path)
+    if kept and is_beginning_of(kept.text, text):
+        with suppress(LineError):  # What an earlier version kept may no longer be valid.
+            earlier = parse_config(kept.text, path)
+            return earlier if first_loss(earlier, config) else config
+    return config
 
 
 def _read(config_path: Path, data_dir: Path) -> _Kept | None:

@@ -172,6 +172,10 @@ class MotionHistory(Struct):
     running_at: float = 0.0
     speed_in_use: bool = False
     """Whether it has ever given a speed above 0. A PLC that knows no speed may write zeros."""
+    has_moved_while_still: bool = False
+    """Whether an encoder has shown web running while it said "still". A PLC that knows no motion may write zeros."""
+    running_in_use: bool = False
+    """Whether `machine_running` has ever been 1."""
     speeds_mm_s: dict[str, float] = {}
     """The last that each free-running camera was given."""
 
@@ -182,7 +186,7 @@ class GapCause(StrEnum):
     NO_SIGNAL = "no signal"
     """A free-running camera was not told of the motion, and kept its last speed."""
     SPEED_REFUSED = "speed refused"
-    SILENT = "silent"
+    NO_LINES_OR_SIGNAL = "no lines or signal"
     """No lines came, and nothing said whether the web moved."""
     NO_LINES = "no lines"
     """No lines came, though the machine ran."""
@@ -200,6 +204,8 @@ class OpenGap(Struct):
     encoder_mm: float | None = None
     ended_at: float | None = None
     roll_ended_at: float | None = None
+    web_moved: bool = False
+    """The PLC gave a speed during it."""
 
 
 class LastCount(Struct, frozen=True):
@@ -211,6 +217,8 @@ class LastCount(Struct, frozen=True):
 
 class RollStart(StrEnum):
     SETTLED = "settled"
+    NAMED = "named"
+    """New roll began it."""
     AWAITS_NAME = "awaits name"
     """A change of article began it."""
     AWAITS_ARTICLE = "awaits article"

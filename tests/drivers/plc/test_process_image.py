@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from flawline_drivers.plc.base import Fault, Outputs
 from flawline_drivers.plc.modbus.registers import ADDRESSED
+from flawline_drivers.plc.motion_levels import STANDSTILL_S
 from flawline_drivers.plc.presses import PressDetector
-from flawline_drivers.plc.process_image import QUEUE_BOXES, STANDSTILL_S, ProcessImage
+from flawline_drivers.plc.process_image import QUEUE_BOXES, ProcessImage
 from flawline_drivers.plc.signals import SIGNALS, register_map
 from tests.drivers.plc.helpers import RUNNING, box
 from tests.needs import ROOT
@@ -104,6 +105,26 @@ def test_motion_is_unknown_until_it_is_written_and_a_standstill_needs_a_plc_that
     image.note_contact(100)
     assert image.exchange(RUNNING, 100 + STANDSTILL_S).machine_running is False
     assert image.exchange(RUNNING, 101 + STANDSTILL_S).machine_running is None
+
+
+@pytest.mark.parametrize(("writes", "silent_s"), [(1, 31), (20, 4)])
+def test_a_display_does_not_keep_the_standstill_of_a_silent_plc_alive(writes, silent_s):
+    image = ProcessImage()
+    for now_s in range(1 - writes, 1):
+        image.write("machine_running", 0, "connection", now_s, "plc")
+    image.note_contact(silent_s - 2, "display")
+    assert image.exchange(RUNNING, silent_s - 2).machine_running is False
+    assert image.exchange(RUNNING, silent_s).machine_running is None
+
+
+def test_a_press_on_another_connection_carries_the_stop_that_was_last_read():
+    image = ProcessImage()
+    image.exchange(Outputs(stop_number=4), 10)
+    image.read(10, "reading")
+    image.exchange(Outputs(stop_number=5), 10.01)
+    for level in (0, 1):
+        image.write("acknowledge", level, "writing", 10.02)
+    assert image.exchange(Outputs(stop_number=5), 10.03).stop_seen == 4
 
 
 def test_a_late_press_carries_the_stop_that_stood_when_it_was_written():

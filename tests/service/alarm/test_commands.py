@@ -126,6 +126,21 @@ def test_a_change_of_article_begins_a_roll_that_a_new_roll_just_after_it_names(l
     assert len(stored) == count
 
 
+@pytest.mark.parametrize(
+    ("lines", "flawed", "articles"),
+    [(320, False, ["twill"]), (640, False, ["default", "twill"]), (0, True, ["default", "twill"])],
+)
+def test_a_roll_that_has_just_been_named_takes_the_next_article(lines, flawed, articles):
+    driven = DrivenLine()
+    driven.feed(320)
+    command(driven, NewRoll("R-102", lot="L9"))
+    feed_flaw(driven) if flawed else driven.feed(lines)
+    command(driven, ChooseArticle("twill"))
+    driven.step()
+    _, *later = driven.stored(Roll)
+    assert (later[0].name, later[0].lot, [roll.article for roll in later]) == ("R-102", "L9", articles)
+
+
 def test_a_roll_that_begins_while_the_next_article_loads_runs_as_that_article(loading):
     driven = DrivenLine()
     driven.feed(320)

@@ -10,6 +10,7 @@ from tests.service.alarm.helpers import CONFIG, DrivenLine
 TRIGGERED = CONFIG + '[plc]\ndriver = "modbus"'
 FREE = TRIGGERED.replace('"simulated"', '"genicam"\nspeed_mm_s = 100')
 STOPS = FREE.replace("speed_mm_s", "stops_with_machine = true\nspeed_mm_s")
+ENCODER = TRIGGERED.replace('"simulated"', '"genicam"')
 SCANS = {"top_speed_mm_s": 300.0}
 
 
@@ -96,6 +97,56 @@ def test_a_restart_leaves_no_gap_only_if_it_was_short_and_at_standstill(before, 
     driven.wait(machine_running=after)
     driven.feed(32)
     assert gaps(driven) == ([] if is_empty else [(1, None)])
+
+
+@pytest.mark.parametrize(("has_run", "fault"), [(False, Fault.NO_LINES), (True, Fault.NONE)])
+def test_a_running_signal_that_was_never_1_does_not_outweigh_a_speed(has_run, fault):
+    driven = running(machine_running=has_run, speed_mm_s=500)
+    assert driven.wait(60, machine_running=False).fault is fault
+
+
+@pytest.mark.parametrize(("has_run", "fault"), [(False, Fault.MOTION_UNKNOWN), (True, Fault.NONE)])
+def test_the_zeros_of_a_plc_that_knows_no_motion_are_no_standstill(has_run, fault):
+    driven = running(ENCODER, machine_running=has_run)
+    driven.wait(machine_running=False)
+    driven.feed(320, seconds=20)
+    assert driven.wait(60).fault is fault
+
+
+@pytest.mark.parametrize(("seconds", "left"), [(0.1, [(1, None)]), (5, [])])
+def test_web_that_is_jogged_up_to_a_restart_does_not_stand_still(seconds, left):
+    driven = running(ENCODER, machine_running=True)
+    driven.wait(5, machine_running=False)
+    driven.feed(32)
+    driven.wait(seconds)
+    driven = driven.restarted(20, whole=True)
+    driven.wait(machine_running=False)
+    assert gaps(driven) == left
+
+
+def test_a_short_silence_at_speed_is_a_gap():
+    driven = running(machine_running=True, speed_mm_s=1000)
+    driven.wait(6)
+    driven.feed(32)
+    assert gaps(driven) == [(1, None)]
+
+
+@pytest.mark.parametrize(("seconds", "left"), [(0.1, []), (6, [(1, None)])])
+def test_one_wrong_speed_at_standstill_leaves_no_gap(seconds, left):
+    driven = running(FREE, SCANS, speed_mm_s=80)
+    driven.wait(5, speed_mm_s=0)
+    driven.wait(seconds, speed_mm_s=-3)
+    driven.wait(speed_mm_s=0)
+    assert gaps(driven) == left
+
+
+def test_a_speed_that_is_no_longer_given_is_forgotten_after_a_restart():
+    driven = running(FREE, SCANS, speed_mm_s=80).restarted(whole=True)
+    driven.wait(5, machine_running=True, speed_mm_s=0)
+    assert driven.orders.speed_mm_s == 0
+    driven.wait(30)
+    driven.wait()
+    assert driven.orders.speed_mm_s == 100
 
 
 def test_a_night_between_two_rolls_is_no_gap():

@@ -98,3 +98,19 @@ def test_a_config_that_has_lost_its_end_is_refused_until_that_is_confirmed(end, 
     line.save(CONFIG + "# end")
     line.settle()
     assert not line.selector.error and line.rollout.live.setup is not whole
+
+
+def test_a_start_with_a_config_that_has_lost_the_running_article_runs_the_last_good_one():
+    whole, cut = setup_of(), setup_of(CONFIG.partition("[articles")[0])
+    line = SelectorWithWorker(cut, state=State(article="twill"), last_good=whole)
+    line.settle()
+    assert "lost the article 'twill'" in line.selector.error and line.rollout.live.name == "twill"
+
+
+@pytest.mark.parametrize("end", ["", '[[rules]]\naction = "stop"\n'])
+def test_rules_that_were_lost_while_the_line_was_down_are_noticed(end):
+    line = SelectorWithWorker(
+        setup_of("# edited" + CONFIG), state=State(article="default"), last_good=setup_of(CONFIG + end)
+    )
+    line.settle()
+    assert line.selector.has_changed_rules == bool(end)

@@ -78,3 +78,19 @@ def test_check_tells_a_line_that_has_no_running_signal(tmp_path):
     line.save()
     done = line.command("check", "line.toml")
     assert done.returncode and "stops_with_machine: the line has no running signal" in done.stderr
+    line.tables["plc"] = {"driver": "modbus-client", "address": "127.0.0.1:1", "inputs": {"speed_mm_s": 0}}
+    line.save()
+    assert "Add machine_running to plc.inputs" in line.command("check", "line.toml").stderr
+
+
+def test_a_config_that_is_cut_short_while_the_line_is_down_still_serves_the_plc(tmp_path):
+    line = RunningLine(tmp_path)
+    line.tables["plc"] = line.tables.pop("plc")
+    line.save()
+    with line:
+        wait_until((line.config.line.data_dir / "last-good.msgpack").exists)
+        line.stop()
+    line.path.write_text(line.path.read_text().partition("plc =")[0])
+    with line:
+        wait_until(lambda: read(line, "fault") == [Fault.CONFIG_REFUSED])
+    assert "cut short" in line.log

@@ -36,9 +36,9 @@ _STOP_REQUEST = next(address for address, signal in ADDRESSED.items() if signal.
 class ModbusConnection:
     """Answers one client's requests from the process image."""
 
-    def __init__(self, image: ProcessImage, word_order: WordOrder = "high-first") -> None:
+    def __init__(self, image: ProcessImage, word_order: WordOrder = "high-first", host: str = "") -> None:
         self.last_request_s = float("-inf")
-        self._image, self._word_order = image, word_order
+        self._image, self._word_order, self._host = image, word_order, host
         self._framer = FramerSocket(True, None)
 
     async def answer(self, frame: bytes) -> bytes:
@@ -53,7 +53,7 @@ class ModbusConnection:
         response = await request.build_response(self._get, self._set)
         if not response.isError():
             self.last_request_s = time.monotonic()
-            self._image.note_contact(self.last_request_s)
+            self._image.note_contact(self.last_request_s, self._host)
         return self._framer.intern_encode(response.to_bytes(), int.from_bytes(frame[:2]))
 
     async def _get(self, _unit: int, function: int, address: int, count: int) -> list[int] | list[bool] | ExcCodes:
@@ -80,7 +80,7 @@ class ModbusConnection:
             commands[signal.name] = from_words(signal, words[: signal.words], self._word_order)
             address, words = address + signal.words, words[signal.words :]
         for name, value in commands.items():
-            self._image.write(name, value, self, time.monotonic())
+            self._image.write(name, value, self, time.monotonic(), self._host)
         return None
 
 
@@ -92,9 +92,10 @@ class ModbusServer:
         self._refusals = RefusalLog()
 
     async def handle_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = ModbusConnection(self._image, self._word_order)
+        host, *_ = writer.get_extra_info("peername") or ("",)
+        connection = ModbusConnection(self._image, self._word_order, host)
         try:
-            if self._admit(connection, writer):
+            if host and self._admit(connection, host, writer):
                 while frame := await _read_frame(reader):
                     writer.write(await connection.answer(frame))
                     await writer.drain()
@@ -110,11 +111,9 @@ class ModbusServer:
         for writer in self._connections.values():
             writer.transport.abort()
 
-    def _admit(self, connection: ModbusConnection, writer: asyncio.StreamWriter) -> bool:
-        if not (peer := writer.get_extra_info("peername")):
-            return False
-        if self._allow and not any(ip_address(peer[0]) in network for network in self._allow):
-            self._refusals.warn(f"Refused a Modbus connection from {peer[0]}, which is not in plc.allow.")
+    def _admit(self, connection: ModbusConnection, host: str, writer: asyncio.StreamWriter) -> bool:
+        if self._allow and not any(ip_address(host) in network for network in self._allow):
+            self._refusals.warn(f"Refused a Modbus connection from {host}, which is not in plc.allow.")
             return False
         if len(self._connections) == MAX_CONNECTIONS:
             # Refusing the newcomer would lock out a PLC that comes back to find its own dead connections.

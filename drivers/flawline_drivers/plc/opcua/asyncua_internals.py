@@ -80,14 +80,21 @@ class _OpcUaSession(InternalSession):
 
     iserver: _SessionFactory
 
+    @property
+    def _host(self) -> str:
+        """asyncua names a client's session after its address and port."""
+        return self.name[0]
+
     def touch(self) -> None:
         super().touch()
         if self.is_activated():
-            self.iserver.image.note_contact(time.monotonic())
+            self.iserver.image.note_contact(time.monotonic(), self._host)
 
     async def write(self, params: ua.WriteParameters) -> list[ua.StatusCode]:
         image = self.iserver.image
-        return [ua.StatusCode(ua.UInt32(write_command(image, write, self))) for write in params.NodesToWrite]
+        return [
+            ua.StatusCode(ua.UInt32(write_command(image, write, self, self._host))) for write in params.NodesToWrite
+        ]
 
     async def close_session(self, delete_subs: bool = True) -> None:
         self.iserver.image.disconnect(self)

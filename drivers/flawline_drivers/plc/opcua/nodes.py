@@ -85,7 +85,7 @@ class SignalNodes:
             await self.refresh()
 
 
-def write_command(image: ProcessImage, write: ua.WriteValue, writer: Hashable) -> int:
+def write_command(image: ProcessImage, write: ua.WriteValue, writer: Hashable, host: str) -> int:
     """Passes a client's write to the process image if it is a valid command, and returns its status code."""
     signal, variant = _COMMANDS.get(write.NodeId), write.Value.Value
     if not signal or write.AttributeId != AttributeIds.Value:
@@ -94,5 +94,5 @@ def write_command(image: ProcessImage, write: ua.WriteValue, writer: Hashable) -
         return StatusCodes.BadTypeMismatch
     if not math.isfinite(variant.Value) or abs(variant.Value) / signal.step >= 2**31:
         return StatusCodes.BadOutOfRange
-    image.write(signal.name, variant.Value, writer, time.monotonic())
+    image.write(signal.name, variant.Value, writer, time.monotonic(), host)
     return StatusCodes.Good
