@@ -1,6 +1,7 @@
 """The timetable of shifts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Annotated, Literal, get_args
 
@@ -22,12 +23,14 @@ class Shift(Settings):
     days: Annotated[tuple[Day, ...], Field(min_length=1)] = DAYS
     """The days on which it starts."""
 
-    @field_validator("start")
+    @field_validator("start", mode="before", json_schema_input_type=str)
     @classmethod
-    def _by_the_lines_clock(cls, start: time) -> time:
-        if start.tzinfo is not None:
-            raise ValueError('write the time by the line\'s clock and with no time zone, such as "06:00"')
-        return start
+    def _time_of_day(cls, written: object) -> time:
+        """Pydantic's own reading refuses "6:00", and takes 6 as a number of seconds."""
+        for form in ("%H:%M", "%H:%M:%S"):
+            with suppress(ValueError):
+                return datetime.strptime(str(written), form).time()
+        raise ValueError('write a time from "00:00" to "23:59" with no time zone, such as "06:00"')
 
 
 def shift_at(shifts: Sequence[Shift], wall_s: float) -> str:

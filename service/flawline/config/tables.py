@@ -147,7 +147,7 @@ class LineConfig(Settings):
             raise ValueError(f"cameras: two have the name '{name}'; give each its own")
         if (number := _repeated(article.number for article in self.articles.values() if article.number)) is not None:
             raise ValueError(f"articles: two have the number {number}; give each its own")
-        starts = (f"{shift.start} on {day}" for shift in self.shifts for day in dict.fromkeys(shift.days))
+        starts = (f"{shift.start:%H:%M} on {day}" for shift in self.shifts for day in dict.fromkeys(shift.days))
         if (start := _repeated(starts)) is not None:
             raise ValueError(f"shifts: two start at {start}; give each its own start or its own days")
         if self.inspection.article not in (None, *self.catalogue):

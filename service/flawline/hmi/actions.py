@@ -83,19 +83,16 @@ def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob
     @router.post("/rolls/{roll_id}/correct")
     def correct(request: Request, roll_id: Id, body: CorrectionBody) -> Any:
         details = body.model_dump(exclude_unset=True, exclude={"by"})
-        roll_cache.upgrade()
         correct_roll(roll_cache.config, roll_id, details, author(request, body.by), time.time())
         return summary_of(roll_id)
 
     @router.post("/rolls/{roll_id}/regrade")
     def regrade(request: Request, roll_id: Id, body: ChangeBody | None = None) -> Any:
-        roll_cache.upgrade()
         regrade_roll(roll_cache.config, roll_id, author(request, body.by if body else ""), time.time())
         return summary_of(roll_id)
 
     @router.post("/rolls/{roll_id}/gaps/{gap_id}")
     def gap_length(request: Request, roll_id: Id, gap_id: Id, body: GapBody) -> Any:
-        roll_cache.upgrade()
         state_gap_length(roll_cache.data_dir, roll_id, gap_id, body.passed_mm, author(request, body.by), time.time())
         return summary_of(roll_id)
 

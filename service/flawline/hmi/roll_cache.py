@@ -11,7 +11,6 @@ from flawline.config.last_good import running_config
 from flawline.errors import LineError
 from flawline.quality.assessment import Assessment
 from flawline.quality.rolls import NotFound, find_roll, read_roll, reading
-from flawline.quality.upgrade import upgrade_if_possible
 
 MAX_ROLLS = 30
 MAX_DEFECTS = 200_000
@@ -25,7 +24,6 @@ class RollCache:
         self._stamp: tuple[int, ...] = ()
         self._kept: dict[int, Assessment] = {}
         self._lock = threading.Lock()
-        self._upgrade_tried = False
 
     @property
     def config(self) -> LineConfig:
@@ -37,17 +35,9 @@ class RollCache:
                 self._config = running_config(self._path)
         return self._config
 
-    def upgrade(self) -> None:
-        with self._lock:
-            upgrade_if_possible(self.config)
-            self._upgrade_tried = True
-
     @contextmanager
     def open(self, roll_id: int | None) -> Iterator[tuple[sqlite3.Connection, Assessment]]:
         """The roll, or else the newest, with the database as it was at that moment. Raises LineError."""
-        # Not at the start, when the alarm process may be about to claim the data folder.
-        if not self._upgrade_tried:
-            self.upgrade()
         with reading(self.data_dir) as database:
             # The first query fixes the moment. Under the lock, it cannot lie before that of the kept reading.
             with self._lock:

@@ -11,7 +11,7 @@ from flawline.quality.cutting import barred_lengths, plan_cuts
 from flawline.quality.hide_grading import NOT_GRADED, REJECTED, GradedHide, grade_hides
 from flawline.quality.points import UNITS, Defects, allowance_per_mm, exact, points_per_100, unit_points
 from flawline.quality.positions import RollPositions
-from flawline.quality.rejection import LongRun, find_long_runs, full_width_per_mm, full_width_units
+from flawline.quality.rejection import LongRun, count_full_width, find_long_runs, is_over_full_width_limit
 from flawline.quality.repeats import Repeat, find_repeats
 from flawline.quality.roll_settings import settings_of
 from flawline.quality.rolls import StoredRoll
@@ -53,7 +53,7 @@ class Assessment:
 
     @cached_property
     def full_width_defects(self) -> int:
-        return int(full_width_units(self.defects, self.roll.length_mm, self.roll.width_mm, self.grading).sum())
+        return count_full_width(self.defects, self.roll.width_mm, self.grading)
 
     @property
     def inspected_percent(self) -> float | None:
@@ -107,8 +107,7 @@ class Assessment:
                 f"a defect runs for {unit.show(run.length_mm)} from {unit.show(run.along_mm)}, "
                 f"and the limit is {grading.max_running:g} {unit.symbol}"
             )
-        if self._has_too_many_of_full_width(self.inspected_mm):
-            count = self.full_width_defects
+        if is_over_full_width_limit(count := self.full_width_defects, self.inspected_mm, grading):
             reasons.append(
                 f"it has {count} full-width defect{'s' * (count > 1)} in {unit.show(self.inspected_mm, 1)}, "
                 f"and the limit is {grading.max_full_width:g} per 100 {unit.symbol}"
@@ -121,12 +120,9 @@ class Assessment:
             return True
         if not (self.roll.length_mm and self.roll.width_mm):
             return False
-        allowed_points = allowance_per_mm(self.roll.width_mm, self.grading) * exact(length_mm)
-        return self.points > allowed_points or self._has_too_many_of_full_width(length_mm)
-
-    def _has_too_many_of_full_width(self, length_mm: float) -> bool:
-        allowance = full_width_per_mm(self.grading)
-        return allowance is not None and self.full_width_defects > allowance * exact(length_mm)
+        if self.points > allowance_per_mm(self.roll.width_mm, self.grading) * exact(length_mm):
+            return True
+        return is_over_full_width_limit(self.full_width_defects, length_mm, self.grading)
 
     @cached_property
     def change_log(self) -> list[LoggedChange]:

@@ -28,7 +28,7 @@ def change_log(changes: Iterable[RollChange], unit: Unit) -> list[LoggedChange]:
 
 def _sentence(change: RollChange, unit: Unit) -> str:
     if change.kind == "upgrade":
-        return "The roll took the settings that were in force when the database was upgraded."
+        return "The database was upgraded, and the settings then in force were stored with the roll."
     if change.kind == "gap":
         old = unit.show(float(change.old)) if change.old else "unknown"
         return f"Stated that {unit.show(float(change.new))} passed in gap {change.recorded}, which was {old}."

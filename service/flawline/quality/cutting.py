@@ -19,7 +19,7 @@ from flawline.quality.points import (
     touched,
     unit_points,
 )
-from flawline.quality.rejection import find_long_runs, full_width_per_mm, full_width_units
+from flawline.quality.rejection import find_full_width, find_long_runs, full_width_per_mm
 from flawline.reasons import NARROW
 from flawline.store.records import StoredBlindArea
 
@@ -42,7 +42,7 @@ class _CutPoint:
     excess: int
     """The points before it less their allowance, scaled to a whole number. A piece is good if this does not rise."""
     full_width_excess: int
-    """The same for full-width defects."""
+    """The same for the metres or yards that a full-width defect touches."""
 
 
 def barred_lengths(
@@ -76,9 +76,9 @@ def plan_cuts(
     lost_mm = lost_before_mm(partial_gaps, [at_um / 1000 for at_um in places_um])
     seen_um = [at_um - round(lost * 1000) for at_um, lost in zip(places_um, lost_mm, strict=True)]
     excess, full_width_excess = _excess(totals, seen_um, allowance_per_mm(width_mm, grading)), [0] * (count + 1)
-    full_width = full_width_units(defects, length_mm, width_mm, grading)
-    if (allowance := full_width_per_mm(grading)) is not None and full_width.any():
-        full_width_excess = _excess([0, *accumulate(full_width.tolist())], seen_um, allowance)
+    if grading.max_full_width is not None and len(bars_mm := find_full_width(defects, width_mm)):
+        bars = [0, *accumulate(touched(bars_mm[:, 0], bars_mm[:, 1], unit.mm, count).astype(int).tolist())]
+        full_width_excess = _excess(bars, seen_um, full_width_per_mm(grading.max_full_width, unit))
     cut_points = list(map(_CutPoint, range(count + 1), places_um, excess, full_width_excess))
     short = defects[~is_running(defects, unit)]
     next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1

@@ -67,26 +67,14 @@ def scores_in_each(lengths_mm: NDArray[np.float64], grading: Grading) -> NDArray
 
 def unit_points(defects: Defects, length_mm: float, grading: Grading) -> NDArray[np.int64]:
     """The points of each metre or yard."""
-    points = defect_points(defects, grading)
-    return unit_scores(defects["along_mm"], defects["length_mm"], points, MOST_POINTS, length_mm, grading)
-
-
-def unit_scores(
-    starts_mm: NDArray[np.float64],
-    lengths_mm: NDArray[np.float64],
-    scores: NDArray[np.int64] | None,
-    most: int,
-    roll_mm: float,
-    grading: Grading,
-) -> NDArray[np.int64]:
-    """The scores in each metre or yard, up to `most`. Without `scores`, each defect scores 1."""
     unit = UNITS[grading.units]
-    count = max(1, math.ceil(roll_mm / unit.mm - 1e-9))
-    middles = ((starts_mm + lengths_mm / 2) // unit.mm).clip(0, count - 1).astype(int)
-    totals = np.bincount(middles, scores, count).astype(np.int64)
-    long = scores_in_each(lengths_mm, grading)
-    totals[touched(starts_mm[long], (starts_mm + lengths_mm)[long], unit.mm, count)] = most
-    return totals.clip(max=most)
+    count = max(1, math.ceil(length_mm / unit.mm - 1e-9))
+    starts, lengths = defects["along_mm"], defects["length_mm"]
+    middles = ((starts + lengths / 2) // unit.mm).clip(0, count - 1).astype(int)
+    points = np.bincount(middles, defect_points(defects, grading), count).astype(np.int64)
+    long = scores_in_each(lengths, grading)
+    points[touched(starts[long], (starts + lengths)[long], unit.mm, count)] = MOST_POINTS
+    return points.clip(max=MOST_POINTS)
 
 
 def touched(starts: NDArray[np.float64], ends: NDArray[np.float64], step: float, count: int) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """The defects that fail a roll whatever its points: those that run too far, and too many of the full width."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline.config.grading import Grading
-from flawline.quality.points import UNITS, Defects, exact, unit_scores
+from flawline.quality.points import UNITS, Defects, Unit, exact
 from flawline.quality.rectangles import Rectangle, covered_widths
 
 FULL_WIDTH = 0.8
@@ -53,33 +54,40 @@ def find_long_runs(defects: Defects, grading: Grading) -> list[LongRun]:
     return [LongRun(round(start, 1), round(end - start, 1)) for start, end in _joined(starts_mm, ends_mm).tolist()]
 
 
-def full_width_units(defects: Defects, length_mm: float, width_mm: float, grading: Grading) -> NDArray[np.int64]:
-    """1 for each metre or yard with a full-width defect, and else 0. So two that grow into one count no less."""
+def find_full_width(defects: Defects, width_mm: float) -> _Floats:
+    """The start and end of each length that holds a full-width defect, whole or in pieces, in order."""
+    least_mm = FULL_WIDTH * width_mm
     wide = defects[(defects["width_mm"] >= _NARROWEST_PIECE * width_mm) & (width_mm > 0)]
-    is_whole = wide["width_mm"] >= FULL_WIDTH * width_mm
-    joined = _full_width_in_pieces(wide[~is_whole], FULL_WIDTH * width_mm)
-    starts_mm = np.concatenate([wide["along_mm"][is_whole], joined[:, 0]])
-    lengths_mm = np.concatenate([wide["length_mm"][is_whole], joined[:, 1] - joined[:, 0]])
-    return unit_scores(starts_mm, lengths_mm, None, 1, length_mm, grading)
-
-
-def full_width_per_mm(grading: Grading) -> Fraction | None:
-    """The full-width defects that each millimetre of first quality may have, if they are limited."""
-    if grading.max_full_width is None:
-        return None
-    return exact(grading.max_full_width) / (100 * exact(UNITS[grading.units].mm))
-
-
-def _full_width_in_pieces(pieces: Defects, least_mm: float) -> _Floats:
-    """The start and end of each length in which the pieces together cover so much of the width."""
-    tops_mm, bottoms_mm = pieces["along_mm"] - _SKEW_MM, pieces["along_mm"] + pieces["length_mm"] + _SKEW_MM
+    tops_mm, bottoms_mm = wide["along_mm"] - _SKEW_MM, wide["along_mm"] + wide["length_mm"] + _SKEW_MM
     # Pieces that are too narrow even side by side are left out first, since the exact sum is slow.
     groups = _joined(tops_mm, bottoms_mm)[:, 0].searchsorted(tops_mm, "right") - 1
-    enough = np.bincount(groups, pieces["width_mm"])[groups] >= least_mm
-    boxes = np.stack([pieces["across_mm"], tops_mm, pieces["across_mm"] + pieces["width_mm"], bottoms_mm], axis=1)
+    enough = np.bincount(groups, wide["width_mm"])[groups] >= least_mm
+    boxes = np.stack([wide["across_mm"], tops_mm, wide["across_mm"] + wide["width_mm"], bottoms_mm], axis=1)
     covered = np.array(list(covered_widths(map(Rectangle._make, boxes[enough].tolist())))).reshape(-1, 3)
-    tops_mm, bottoms_mm, _ = covered[covered[:, 2] >= least_mm].T
+    tops_mm, bottoms_mm, _ = covered[covered[:, 2] >= least_mm - 1e-6].T
     return _joined(tops_mm, bottoms_mm)
+
+
+def count_full_width(defects: Defects, width_mm: float, grading: Grading) -> int:
+    """The fewest metres or yards that cover them all. So two that grow into one count no less."""
+    unit_mm, count, reached_mm = UNITS[grading.units].mm, 0, -math.inf
+    for start_mm, end_mm in find_full_width(defects, width_mm).tolist():
+        reached_mm = max(reached_mm, start_mm)
+        more = max(0, math.ceil((end_mm - reached_mm) / unit_mm))
+        count, reached_mm = count + more, reached_mm + more * unit_mm
+    return count
+
+
+def full_width_per_mm(limit: float, unit: Unit) -> Fraction:
+    """The full-width defects that each millimetre of first quality may have."""
+    return exact(limit) / (100 * exact(unit.mm))
+
+
+def is_over_full_width_limit(count: int, length_mm: float, grading: Grading) -> bool:
+    """However short a roll is, it may have one, unless the limit itself is below one."""
+    if grading.max_full_width is None or count <= min(1, grading.max_full_width):
+        return False
+    return count > full_width_per_mm(grading.max_full_width, UNITS[grading.units]) * exact(length_mm)
 
 
 def _joined(starts: _Floats, ends: _Floats, reach: _Floats | float = 0.0) -> _Floats:

@@ -1,6 +1,7 @@
 """The gaps in which nobody counted lines, and how much cloth is known to have passed in each."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from flawline.quality.rolls import RollChange
@@ -37,7 +38,7 @@ def find_uncounted_gaps(stretches: Iterable[Stretch], changes: Iterable[RollChan
     gaps = []
     for group in groups:
         ids = tuple(sorted(stretch.id for stretch in group))
-        passed_mm = max((stretch.passed_mm for stretch in group if stretch.passed_mm is not None), default=None)
+        passed_mm = _measured_mm(group)
         source = "" if passed_mm is None else MEASURED
         if statement := stated.get(ids[0]):
             passed_mm, source = float(statement.new), statement.author
@@ -46,5 +47,14 @@ def find_uncounted_gaps(stretches: Iterable[Stretch], changes: Iterable[RollChan
     return gaps
 
 
+def _measured_mm(group: Sequence[Stretch]) -> float | None:
+    """By any camera whose encoder measured all of its own stretches."""
+    by_camera: defaultdict[str, list[float | None]] = defaultdict(list)
+    for stretch in group:
+        by_camera[stretch.camera].append(stretch.passed_mm)
+    return max((sum(filter(None, own)) for own in by_camera.values() if None not in own), default=None)
+
+
 def _stopped_together(first: Stretch, second: Stretch) -> bool:
-    return first.camera != second.camera and second.along_mm - first.along_mm <= _SAME_PLACE_MM
+    """One camera has several stretches at one place if there were several causes."""
+    return second.along_mm - first.along_mm <= (1e-6 if first.camera == second.camera else _SAME_PLACE_MM)

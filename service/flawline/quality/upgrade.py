@@ -36,7 +36,7 @@ def store_missing_settings(config: LineConfig) -> None:
 
 
 def upgrade_if_possible(config: LineConfig) -> None:
-    """For all but the line itself. It leaves an old database alone if that is read-only or a line holds it."""
+    """For commands that read rolls. It leaves an old database alone if that is read-only or a line holds it."""
     data_dir = config.line.data_dir
     with suppress(LineError, OSError, sqlite3.Error):
         if not (_is_writable(data_dir) and _is_writable(data_dir / FILE_NAME)):

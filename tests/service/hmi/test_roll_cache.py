@@ -33,11 +33,11 @@ def test_reading_only_the_changes_gives_what_reading_all_gives(tmp_path, seed):
             assert kept.defects.tolist() == mill.assess(roll).defects.tolist()
 
 
-def test_a_roll_is_graded_again_only_when_it_or_the_config_has_changed(tmp_path):
+def test_a_running_roll_is_graded_again_only_when_it_or_the_config_has_changed(tmp_path):
     mill = Mill(tmp_path)
     roll_cache = RollCache(mill.config, mill.path)
     assert roll_cache.present() is None
-    mill.add_roll([defect(100)])
+    mill.add_roll([defect(100)], ended=False)
     assert roll_cache.present() is roll_cache.present()
     mill.save(grading={"max_points": 0})
     assert roll_cache.present().grade == "fail"

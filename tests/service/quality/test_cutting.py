@@ -19,17 +19,21 @@ WIDTH_MM = 1250
     st.data(),
     st.sampled_from([("metres", Fraction(1000)), ("yards", Fraction("914.4"))]),
     st.integers(1500, 9000),
-    st.sampled_from([0, 20, 40, 80, 160]),
+    st.sampled_from([0, 20, 40, 80, 160, 320]),
     st.sampled_from(["0.5", "1", "2", "2.5", "4"]),
+    st.sampled_from([0, 25, 50, 100]),
 )
-def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, length_mm, limit, shortest):
+def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, length_mm, limit, shortest, most_bars):
     (name, unit_mm), places = units, st.integers(0, length_mm - 1)
     boxes = data.draw(st.lists(st.tuples(places, st.sampled_from([3, 100, 400, 1700])), max_size=6))
     found = [defect(along, length_mm=min(size, length_mm - along)) for along, size in boxes]
+    bars = data.draw(st.lists(st.integers(10, length_mm - 15), max_size=3))
+    found += [defect(along, 0, 5, WIDTH_MM) for along in bars]
     gaps = [Gap(along + 0.1, 0.2, ("dark",)) for along in data.draw(st.lists(places, max_size=2))]
-    grading = Grading(units=name, max_points=limit, min_piece=float(shortest))
+    grading = Grading(units=name, max_points=limit, min_piece=float(shortest), max_full_width=most_bars)
     points = unit_points(as_array(found), length_mm, grading).tolist()
     marks = [min(number * unit_mm, length_mm) for number in range(len(points) + 1)]
+    has_bar = [any(start < along + 15 and along - 10 < end for along in bars) for start, end in pairwise(marks)]
 
     def is_good(first, last):
         start, end = marks[first], marks[last]
@@ -37,6 +41,7 @@ def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, le
         return (
             end - start >= Fraction(shortest) * unit_mm
             and sum(points[first:last]) * 100 * unit_mm**2 <= limit * (end - start) * WIDTH_MM
+            and sum(has_bar[first:last]) * 100 * unit_mm <= most_bars * (end - start)
             and not any(start < gap.end_mm and gap.along_mm < end for gap in gaps)
             and not any(top < cut < bottom for top, bottom in short for cut in (start, end))
         )

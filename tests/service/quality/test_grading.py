@@ -53,19 +53,20 @@ def test_the_longer_side_scores(grading, label, sizes_mm, expected):
         assert defect_points(found, grading).tolist() == expected
 
 
-@given(defects)
-def test_each_metre_scores_as_an_inspector_would_count(found):
+@given(defects, st.sampled_from([(METRES, 230), (Grading(long_scores_in_each=False), 1000)]))
+def test_each_metre_scores_as_an_inspector_would_count(found, rule):
+    grading, in_each_over_mm = rule
     expected = [0] * 10
     for _, along, width, length, _, label in found:
         size = max(width, length)
-        if length > 1000:
+        if length > in_each_over_mm:
             for metre in range(along // 1000, (along + length - 1) // 1000 + 1):
                 expected[metre] = 4
         elif label == "hole":
             expected[(2 * along + length) // 2000] += 2 if size <= 25 else 4
         else:
             expected[(2 * along + length) // 2000] += 1 + (size > 75) + (size > 150) + (size > 230)
-    assert unit_points(as_array(found), 10_000, METRES).tolist() == [min(4, points) for points in expected]
+    assert unit_points(as_array(found), 10_000, grading).tolist() == [min(4, points) for points in expected]
 
 
 @given(defects, defects, st.sampled_from([METRES, YARDS]), st.floats(0, 12_000))

@@ -5,30 +5,13 @@ import json
 import subprocess
 
 import pytest
-from typer.testing import CliRunner
 
-from flawline.cli.main import build_app
 from flawline.errors import LineError
 from flawline.quality.report import MAX_PICTURES, MAX_ROWS
-from flawline.quality.reviews import add_review
-from flawline_models.core.shapes import SHAPES
 from flawline_models.examples import read_examples
 from tests.needs import FLAWLINE
-from tests.service.stored_rolls import STARTED_AT, Mill, defect, oval_hides, scattered
-
-
-@pytest.fixture
-def mill(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Mill(tmp_path)
-
-
-def flawline(*words):
-    return CliRunner().invoke(build_app(), list(words), catch_exceptions=False).stdout
-
-
-def review(mill, number, verdict, label=""):
-    add_review(mill.data_dir, number, verdict, label, "tester", STARTED_AT, SHAPES)
+from tests.service.quality.commands import flawline, review
+from tests.service.stored_rolls import defect, oval_hides, scattered
 
 
 def read_csv(path):

@@ -68,3 +68,26 @@ def test_a_hole_costs_a_hide_as_much_as_a_stain_of_its_size(tmp_path, side_mm):
         mill.add_hides(roll := mill.add_roll([defect(200, 200, side_mm, side_mm)], 2000), finder.close(math.inf))
         usable.append(mill.assess(roll).hides[0].usable_percent)
     assert usable == pytest.approx([100 - (side_mm + 40) ** 2 / 1e4] * 2, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_defects_that_grow_or_multiply_never_escape_a_rejection_rule(tmp_path, seed):
+    chance = random.Random(seed)
+    mill = Mill(tmp_path, grading={"max_points": 1000, "max_running": 4, "max_full_width": 20})
+    roll, boxes, seen = mill.assess(mill.add_roll(length_mm=20e3)), [], []
+    for _ in range(150):
+        if not boxes or chance.random() < 0.3:
+            top_mm, left_mm = chance.uniform(0, 20e3), chance.uniform(0, 1500)
+            boxes.append([top_mm, top_mm + 2, left_mm, left_mm + 2])
+        box, (side, most_mm) = chance.choice(boxes), chance.choice([(0, 20e3), (2, 1500)])
+        step_mm = chance.choice([10, 100, 900])
+        box[side] = max(0, box[side] - chance.uniform(0, step_mm))
+        box[side + 1] = max(box[side + 1], min(most_mm, box[side + 1] + chance.uniform(0, step_mm)))
+        worse = with_defects(
+            roll, [defect(top, left, bottom - top, right - left) for top, bottom, left, right in boxes]
+        )
+        running_mm = round(sum(run.length_mm for run in worse.long_runs))
+        seen.append((worse.grade == "fail", worse.full_width_defects, running_mm))
+    for values in zip(*seen, strict=True):
+        assert list(values) == sorted(values)
+    assert seen[-1][0] and not seen[0][0]
