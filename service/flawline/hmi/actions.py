@@ -3,7 +3,8 @@
 import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 
 from flawline.hmi.bodies import (
     MAX_ID,
@@ -16,6 +17,7 @@ from flawline.hmi.bodies import (
     RequestBody,
     ReviewBody,
     TeachBody,
+    refusal_of_keys,
 )
 from flawline.hmi.roll_cache import RollCache
 from flawline.hmi.status import LineClient
@@ -32,7 +34,7 @@ Before = Annotated[int | None, Query(ge=0, le=MAX_ID)]
 
 
 def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob) -> APIRouter:
-    router = APIRouter(prefix="/api")
+    router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_query)])
     http = roll_cache.config.http
 
     def author(request: Request, name: str = "") -> str:
@@ -97,6 +99,13 @@ def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob
         return summary_of(roll_id)
 
     return router
+
+
+def _refuse_unknown_query(request: Request) -> None:
+    """A GET that takes no keys loses nothing by them, and some clients add one to get past caches."""
+    known = [field.name for field in request.scope["route"].dependant.query_params]
+    if (known or request.method != "GET") and (refusal := refusal_of_keys(request.query_params, known)):
+        raise RequestValidationError([{"loc": ("query",), "msg": refusal}])
 
 
 def _as_json(snapshot: Snapshot) -> Response:

@@ -1,8 +1,9 @@
 """What the POST requests of the JSON interface take."""
 
+from collections.abc import Collection, Iterable
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from flawline.quality.points import UNITS
 from flawline.quality.reviews import ReviewVerdict
@@ -11,17 +12,20 @@ MAX_ID = 2**62
 Text = Annotated[str, Field(max_length=1000)]
 
 
-class RequestBody(BaseModel):
-    """A key that is not known is refused, so that a misspelt one is not lost unnoticed."""
+def refusal_of_keys(given: Iterable[str], known: Collection[str]) -> str:
+    """Empty if all are known. Any other is refused, so that a misspelt one is not lost unnoticed."""
+    unknown = ", ".join(repr(key) for key in given if key not in known)
+    return unknown and f"unknown key {unknown}; it takes {', '.join(known) or 'no keys'}"
 
+
+class RequestBody(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, body: object) -> object:
-        if isinstance(body, dict) and (unknown := [key for key in body if key not in cls.model_fields]):
-            known = ", ".join(cls.model_fields) or "no keys"
-            raise ValueError(f"unknown key {', '.join(map(repr, unknown))}; this request takes {known}")
+        if isinstance(body, dict) and (refusal := refusal_of_keys(body, cls.model_fields)):
+            raise ValueError(refusal)
         return body
 
 
@@ -64,6 +68,14 @@ class CorrectionBody(ChangeBody, NewRollBody):
 class GapBody(ChangeBody):
     metres: float | None = None
     yards: float | None = None
+
+    @field_validator("metres", "yards", mode="before")
+    @classmethod
+    def _no_boolean(cls, length: object) -> object:
+        """Otherwise false would state that nothing passed. The page sends its numbers as text."""
+        if isinstance(length, bool):
+            raise ValueError("give a number")
+        return length
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -34,12 +34,12 @@ def test_reading_only_the_changes_gives_what_reading_all_gives(tmp_path, seed):
 
 
 def test_a_running_roll_is_graded_again_only_when_it_or_the_config_has_changed(tmp_path):
-    mill = Mill(tmp_path)
+    mill = Mill(tmp_path, articles={"twill": {"number": 1}})
     roll_cache = RollCache(mill.config, mill.path)
     assert roll_cache.present() is None
     mill.add_roll([defect(100)], ended=False)
     assert roll_cache.present() is roll_cache.present()
-    mill.save(grading={"max_points": 0})
+    mill.save(articles={"twill": {"grading": {"max_points": 0}}})
     assert roll_cache.present().grade == "fail"
     mill.path.write_text("[grading")
     assert roll_cache.present().grade == "fail"

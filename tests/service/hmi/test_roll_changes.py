@@ -72,7 +72,7 @@ def test_a_correction_leaves_the_keys_that_were_not_sent(tmp_path):
     mill = Mill(tmp_path)
     mill.add_roll()
     with serving(mill) as url, httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
-        client.post("/api/rolls/1/correct", json={"lot": "L5", "order": 4711})
+        client.post("/api/rolls/1/correct", json={"lot": "L5", "order": "4711"})
         roll = client.post("/api/rolls/1/correct", json={"shift": "late"}).json()
         assert [roll[key] for key in (*DETAILS, "revision")] == ["R-1", "L5", "4711", "late", "", 3]
         assert client.get("/api/rolls?search=LATE&count=5").json() == [roll]
