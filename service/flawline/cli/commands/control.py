@@ -74,8 +74,10 @@ def new_roll(
     from flawline.config.last_good import running_config
     from flawline.ipc.client import ask
     from flawline.ipc.messages import NewRoll
+    from flawline.quality.changes import clean_text
 
-    now = ask(running_config(line), NewRoll(name, lot, order, operator, shift))
+    details = {"name": name, "lot": lot, "order": order, "operator": operator, "shift": shift}
+    now = ask(running_config(line), NewRoll(**{key: clean_text(key, text) for key, text in details.items()}))
     print(f"Roll {now.roll_name} (id {now.roll_id}) has begun.")
 
 
