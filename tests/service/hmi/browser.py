@@ -6,6 +6,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import need_program
 
+SMALL_TARGETS = """[...document.querySelectorAll("button, .button, nav a, input:not([type=hidden])")]
+    .filter(target => target.checkVisibility() && Math.min(target.offsetWidth, target.offsetHeight) < 44)
+    .map(target => target.outerHTML)"""
+
 
 @contextmanager
 def chromium():

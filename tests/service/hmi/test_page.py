@@ -11,11 +11,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from tests.service.hmi.browser import SMALL_TARGETS
 from tests.service.stored_rolls import Mill, blind_area, defect, scattered, serving
-
-SMALL_TARGETS = """[...document.querySelectorAll("button, .button, nav a, input:not([type=hidden])")]
-    .filter(target => target.checkVisibility() && Math.min(target.offsetWidth, target.offsetHeight) < 44)
-    .map(target => target.outerHTML)"""
 
 
 def test_reviews_change_the_grade_and_are_logged_and_exported(page, tmp_path):

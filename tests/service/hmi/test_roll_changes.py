@@ -6,8 +6,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.hmi.test_page import SMALL_TARGETS
-from tests.service.running import RunningLine
+from flawline.ipc.client import ask
+from flawline.ipc.messages import NewRoll
+from tests.service.hmi.browser import SMALL_TARGETS
+from tests.service.running import RunningLine, wait_until
 from tests.service.stored_rolls import Mill, defect, serving
 
 ARTICLES = {"twill": {"number": 1}, "shirting": {"grading": {"max_points": 10}}}
@@ -150,3 +152,40 @@ def test_details_reach_a_running_line_from_page_api_and_command_line(page, tmp_p
         ["A-2", "L22", "O2", "extra", "B"],
         ["A-3", "L 3", "O3", "all day", "C"],
     ]
+
+
+def test_a_roll_with_a_restart_is_graded_once_stated_and_then_outlasts_a_new_limit(tmp_path):
+    line = RunningLine(tmp_path, {"line_rate_hz": 600, "defects_per_m": 0})
+
+    def first_roll():
+        return httpx.get(f"{line.url}/rolls/1/report.json", timeout=30, trust_env=False).json()
+
+    with line:
+        line.wait_for(lambda now: now.inspection_ok and now.position_mm > 50)
+        line.stop()
+    (before,) = line.query("SELECT length_mm FROM rolls")
+    with line:
+        line.wait_for(lambda now: now.inspection_ok and now.position_mm > before["length_mm"] + 50)
+        ask(line.config, NewRoll("next"), timeout_s=30)
+        wait_until(lambda: line.query("SELECT 1 FROM stretches WHERE roll_id = 2 AND lines"))
+        assert (first_roll()["grade"], first_roll()["inspected_percent"]) == ("not graded", None)
+        assert line.command("gap", "line.toml", 1, "--metres", 0).stdout.endswith("revision 2: pass.\n")
+        shipped = first_roll()
+        line.tables["grading"] = {"units": "yards", "max_points": 0}
+        line.save()
+        wait_until(lambda: '"yards"' in line.query("SELECT settings FROM rolls WHERE id = 2")[0]["settings"])
+        assert first_roll() == shipped
+        line.stop()
+
+
+def test_the_buttons_for_a_change_are_in_view_on_small_screens(page, tmp_path):
+    mill = Mill(tmp_path)
+    mill.interrupt(mill.add_roll(), 40e3)
+    with serving(mill) as url:
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto(f"{url}/rolls/1")
+        box = page.get_by_role("button", name="State the length").bounding_box()
+        assert box["x"] + box["width"] < 390
+        page.set_viewport_size({"width": 800, "height": 480})
+        page.get_by_role("button", name="Correct", exact=True).tap()
+        expect(page.get_by_role("button", name="Save the correction")).to_be_in_viewport(ratio=1)
