@@ -35,10 +35,10 @@ def test_every_config_key_is_in_the_manual():
 
 
 def test_the_config_pages_examples_are_valid_and_show_the_default_rules():
-    smallest, articles, rules = re.findall(
+    smallest, articles, rules, *others = re.findall(
         r"```toml\n(.*?)```", (ROOT / "docs/config.md").read_text("utf-8"), re.DOTALL
     )
-    assert parse_config(smallest + rules, Path("line.toml")).rules == DEFAULT_RULES
+    assert parse_config(smallest + rules + "".join(others), Path("line.toml")).rules == DEFAULT_RULES
     segments = '[{ name = "low", channel = 1, angle_deg = 60 }, { name = "top", channel = 2, angle_deg = 0 }]'
     light = f'[[lights]]\ndriver = "simulated"\nsegments = {segments}\n'
     assert parse_config(smallest.partition("[inspection]")[0] + light + articles, Path("line.toml")).articles
