@@ -59,6 +59,14 @@ def test_the_rules_that_came_later_apply_only_after_a_regrade(database):
     assert (before["grade"], after["grade"], after["points"] - before["points"]) == ("pass", "fail", 4)
 
 
+def test_a_roll_that_was_not_graded_stays_so_until_its_gap_is_stated(database):
+    save()
+    with closing(sqlite3.connect(database)) as old, old:
+        old.execute("INSERT INTO stretches VALUES (2, 1, 'main', 300, 0, 0, 'service down', 1)")
+    assert json_report()["grade"] == "not graded"
+    assert flawline("gap", "line.toml", 1, "--metres", 0).endswith("revision 2: fail.\n")
+
+
 def test_a_database_that_an_older_line_holds_is_read_but_not_changed(database):
     claim = claim_data_dir(database.parent)
     try:

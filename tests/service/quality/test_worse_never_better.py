@@ -75,7 +75,7 @@ def test_defects_that_grow_or_multiply_never_escape_a_rejection_rule(tmp_path, s
     chance = random.Random(seed)
     mill = Mill(tmp_path, grading={"max_points": 1000, "max_running": 4, "max_full_width": 20})
     roll, boxes, seen = mill.assess(mill.add_roll(length_mm=20e3)), [], []
-    for _ in range(150):
+    for _ in range(250):
         if not boxes or chance.random() < 0.3:
             top_mm, left_mm = chance.uniform(0, 20e3), chance.uniform(0, 1500)
             boxes.append([top_mm, top_mm + 2, left_mm, left_mm + 2])
@@ -90,4 +90,4 @@ def test_defects_that_grow_or_multiply_never_escape_a_rejection_rule(tmp_path, s
         seen.append((worse.grade == "fail", worse.full_width_defects, running_mm))
     for values in zip(*seen, strict=True):
         assert list(values) == sorted(values)
-    assert seen[-1][0] and not seen[0][0]
+    assert all(seen[-1]) and not any(seen[0]), "the defects never grew into both rules"
