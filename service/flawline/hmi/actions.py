@@ -3,7 +3,8 @@
 import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 
 from flawline.hmi.bodies import (
     MAX_ID,
@@ -16,6 +17,7 @@ from flawline.hmi.bodies import (
     RequestBody,
     ReviewBody,
     TeachBody,
+    refusal_of_keys,
 )
 from flawline.hmi.roll_cache import RollCache
 from flawline.hmi.status import LineClient
@@ -32,7 +34,7 @@ Before = Annotated[int | None, Query(ge=0, le=MAX_ID)]
 
 
 def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob) -> APIRouter:
-    router = APIRouter(prefix="/api")
+    router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_query)])
     http = roll_cache.config.http
 
     def author(request: Request, name: str = "") -> str:
@@ -83,23 +85,27 @@ def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob
     @router.post("/rolls/{roll_id}/correct")
     def correct(request: Request, roll_id: Id, body: CorrectionBody) -> Any:
         details = body.model_dump(exclude_unset=True, exclude={"by"})
-        roll_cache.upgrade()
         correct_roll(roll_cache.config, roll_id, details, author(request, body.by), time.time())
         return summary_of(roll_id)
 
     @router.post("/rolls/{roll_id}/regrade")
     def regrade(request: Request, roll_id: Id, body: ChangeBody | None = None) -> Any:
-        roll_cache.upgrade()
         regrade_roll(roll_cache.config, roll_id, author(request, body.by if body else ""), time.time())
         return summary_of(roll_id)
 
     @router.post("/rolls/{roll_id}/gaps/{gap_id}")
     def gap_length(request: Request, roll_id: Id, gap_id: Id, body: GapBody) -> Any:
-        roll_cache.upgrade()
         state_gap_length(roll_cache.data_dir, roll_id, gap_id, body.passed_mm, author(request, body.by), time.time())
         return summary_of(roll_id)
 
     return router
+
+
+def _refuse_unknown_query(request: Request) -> None:
+    """A GET that takes no keys loses nothing by them, and some clients add one to get past caches."""
+    known = [field.name for field in request.scope["route"].dependant.query_params]
+    if (known or request.method != "GET") and (refusal := refusal_of_keys(request.query_params, known)):
+        raise RequestValidationError([{"loc": ("query",), "msg": refusal}])
 
 
 def _as_json(snapshot: Snapshot) -> Response:
