@@ -143,7 +143,8 @@ class Line:
         """Raises LineError if the command cannot be carried out."""
         if isinstance(command, Acknowledge):
             self._signals.acknowledge(command.stop_number, now_s, wall_s)
-            self._loss = ""
+            if command.stop_number is None or command.loss == self._loss:
+                self._loss = ""
             return
         if (live := self._rollout.live) is None:
             raise still_starting()

@@ -8,11 +8,10 @@ from flawline.alarm.gaps import GapRecorder
 from flawline.alarm.rollout import ArticleChoice
 from flawline.alarm.rolls import RollRecorder
 from flawline.config.shifts import shift_at
-from flawline.errors import LineError
 from flawline.ipc.messages import NewRoll
+from flawline.quality.changes import clean_text
 from flawline.store.records import RollStart
 
-MAX_TEXT = 200
 SLIVER_MM = 2_000.0
 JUST_AFTER_S, JUST_AFTER_MM = 30.0, 20_000.0
 """A roll that a change of article began takes the next name while it is a sliver, or within both of these."""
@@ -34,10 +33,8 @@ class RollChanges:
         self._rolls, self._coverage, self._gaps, self._defects = rolls, coverage, gaps, defects
 
     def new_roll(self, details: NewRoll, live: ArticleChoice, wall_s: float, *, is_switching: bool) -> None:
-        """Raises LineError for too long a text."""
-        for key, text in asdict(details).items():
-            if len(text) > MAX_TEXT:
-                raise LineError(f"A roll's {key} has at most {MAX_TEXT} characters.")
+        """Raises LineError for a text that is too long or cannot be printed."""
+        details = NewRoll(**{key: clean_text(key, text) for key, text in asdict(details).items()})
         if self.start is RollStart.AWAITS_NAME and self._has_just_begun(wall_s) and not is_switching:
             self._rolls.describe(_with_shift(details, live, wall_s))
         else:

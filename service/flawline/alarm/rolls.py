@@ -59,7 +59,7 @@ class RollRecorder:
 
     def describe(self, details: NewRoll) -> None:
         """Without a name, the present roll is called after its start."""
-        given = {key: text.strip() for key, text in asdict(details).items()}
+        given = asdict(details)
         started = datetime.fromtimestamp(self.present.started_at)
         self._update(**given | {"name": given["name"] or f"{started:%Y%m%d-%H%M%S}"})
 

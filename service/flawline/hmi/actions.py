@@ -59,7 +59,7 @@ def action_routes(line: LineClient, roll_cache: RollCache, teaching: TeachingJob
 
     @router.post("/acknowledge")
     def acknowledge(body: AcknowledgeBody | None = None) -> Response:
-        return _as_json(line.send(Acknowledge(body.stop_number if body else None)))
+        return _as_json(line.send(Acknowledge(body.stop_number, body.loss) if body else Acknowledge()))
 
     @router.post("/new-roll")
     def new_roll(body: NewRollBody | None = None) -> Response:

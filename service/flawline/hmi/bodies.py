@@ -31,6 +31,7 @@ class RequestBody(BaseModel):
 
 class AcknowledgeBody(RequestBody):
     stop_number: Annotated[int, Field(ge=0, le=MAX_ID)] | None = None
+    loss: Annotated[str, Field(max_length=10_000)] = ""
 
 
 class NewRollBody(RequestBody):

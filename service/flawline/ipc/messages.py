@@ -191,6 +191,8 @@ class ModelFileReply(_Message, frozen=True):
 class Acknowledge(_Message, frozen=True):
     stop_number: int | None = None
     """That of the newest stop request that the sender saw, which is 0 for none. None clears them all."""
+    loss: str = ""
+    """With a `stop_number`: the notice of lost records that the sender saw. Any other notice stays."""
 
 
 class NewRoll(_Message, frozen=True):

@@ -86,6 +86,16 @@ def test_an_acknowledgement_clears_only_the_stops_that_were_seen(caplog):
     assert caplog.text.count("Stop request: spot") == 2
 
 
+def test_an_acknowledgement_clears_only_the_loss_that_was_seen():
+    driven = DrivenLine()
+    driven.feed(32)
+    driven.line.note_loss("Two defects were lost.", driven.now_s)
+    command(driven, Acknowledge(0))
+    assert driven.step().fault is Fault.STORE
+    command(driven, Acknowledge(0, "Two defects were lost."))
+    assert driven.step().fault is Fault.NONE
+
+
 def test_a_stop_for_a_finding_that_is_withdrawn_stays_and_says_so():
     driven = DrivenLine(CONFIG + '[[rules]]\naction = "stop"\n[[rules]]\naction = "mark"\ndistance_mm = 100')
     assert driven.feed(0, strip_result(32, [flaw(0)])).stop_request

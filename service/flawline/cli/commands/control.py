@@ -55,7 +55,7 @@ def acknowledge(line: LineFile) -> None:
 
     config = running_config(line)
     seen = ask(config)
-    now = ask(config, Acknowledge(seen.stop_number))
+    now = ask(config, Acknowledge(seen.stop_number, seen.loss))
     print("Acknowledged.", *filter(None, (seen.stop_reason, seen.loss)), sep="\n")
     if now.stop_reason:
         print(f"A new stop request has come since: {now.stop_reason}")
