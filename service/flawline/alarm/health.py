@@ -107,6 +107,9 @@ class _CameraHealth:
             is_silent = motion.motion is Motion.UNKNOWN and silent_s > NO_LINES_S and not waits
             self.gap_cause = GapCause.NO_LINES_OR_SIGNAL if is_silent else None
 
+    def awaits_first_line(self, now_s: float) -> bool:
+        return self.gap_cause is GapCause.NO_LINES_OR_SIGNAL and now_s - self.running_since_s <= NO_LINES_S
+
     def is_alive(self, now_s: float) -> bool:
         return now_s - self.heard_s < SILENT_S
 
@@ -150,7 +153,11 @@ class Health:
 
     def gap_causes(self, now_s: float) -> dict[str, GapCause | None]:
         """After `update`: each camera that runs, with the reason, if any, why web may be passing it uncounted."""
-        return {name: camera.gap_cause for name, camera in self._cameras.items() if camera.is_running(now_s)}
+        return {
+            name: None if camera.awaits_first_line(now_s) else camera.gap_cause
+            for name, camera in self._cameras.items()
+            if camera.is_running(now_s)
+        }
 
     def has_reported(self, camera: str) -> bool:
         return self._cameras[camera].status is not None

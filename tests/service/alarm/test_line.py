@@ -109,5 +109,5 @@ def test_what_cannot_be_carried_out_is_refused():
     driven = DrivenLine()
     with pytest.raises(BadMessage, match="no camera 'other'"):
         driven.report(camera="other")
-    with pytest.raises(LineError, match="200 characters"):
+    with pytest.raises(LineError, match="Shorten it to 200"):
         driven.line.handle_command(NewRoll("x" * 201), 0.0, 0.0)

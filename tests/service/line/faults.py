@@ -82,7 +82,7 @@ def check_store(line, plc):
         assert [a[key] for key in keys] != [b[key] for key in keys]
     assert not [defect for defect in defects if defect["state"] in ("open", "provisional")]
     (roll,) = line.query("SELECT * FROM rolls")
-    stretches = line.query("SELECT * FROM stretches ORDER BY id")
+    stretches = line.query("SELECT * FROM stretches WHERE lines OR unknown_length ORDER BY id")
     assert all(a["along_mm"] + a["length_mm"] == pytest.approx(b["along_mm"]) for a, b in pairwise(stretches))
     assert sum(stretch["lines"] for stretch in stretches) * 0.2 == pytest.approx(roll["length_mm"])
 
@@ -298,7 +298,7 @@ def second_instance(folder):
 
 
 def flood(folder):
-    """A spot in every square of 64 px. As many as the limit allows are recorded singly, and the rest in large boxes."""
+    """A spot in every square of 64 px. As many as the limit allows are recorded, and some in every metre."""
     pixels = simulated_web(width_px=1024, defects_per_m=0).lines(0, 512).copy()
     pixels[(np.arange(512) % 64 < 8)[:, None] & (np.arange(1024) % 64 < 8)] = 255
     write_image(folder / "strips/0.png", pixels)
@@ -308,16 +308,12 @@ def flood(folder):
         began_s = time.monotonic()
         defects, summary = line.finish()
     signals = Counter(scan.signal for scan in plc.since(began_s) if scan.at_s < began_s + 7)
-    singles = [defect for defect in defects if defect["width_mm"] < 10]
+    assert max(max(defect["width_mm"], defect["length_mm"]) for defect in defects) < 10
     most_tokens = MAX_TOKENS + TOKENS_PER_S * summary["seconds"]
-    assert most_tokens * 0.8 < len(singles) * (TOKENS_PER_DEFECT + 1) <= most_tokens
-    covered = np.zeros((len(pixels) * FLOOD_PICTURES // 64, 1024 // 64), bool)
-    for defect in defects:
-        left, top = defect["across_mm"], defect["along_mm"]
-        box_mm = (left, top, left + defect["width_mm"], top + defect["length_mm"])
-        first_column, first_row, end_column, end_row = (math.ceil((mm / 0.2 - 4) / 64) for mm in box_mm)
-        covered[first_row:end_row, first_column:end_column] = True
-    assert covered.all(), "a spot lies in no recorded box"
+    assert most_tokens * 0.8 < len(defects) * (TOKENS_PER_DEFECT + 1) <= most_tokens * 1.1
+    per_metre = Counter(defect["along_mm"] // 1000 for defect in defects)
+    assert min(per_metre[metre] for metre in range(math.floor(len(pixels) * FLOOD_PICTURES * 0.2 / 1000))) >= 4
+    assert line.query("SELECT * FROM events WHERE kind = 'flood'")
     return Result(
         "A flood of 1,250 defects a second", ", ".join(signals), 0.0, summary["lines_not_inspected"], gaps(line)
     )

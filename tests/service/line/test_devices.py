@@ -58,11 +58,12 @@ def test_a_remote_block_stops_the_machine_until_its_button_is_pressed_and_ends_s
             block.power_off()
             line.wait_for(lambda now: "I/O block" in line.log)
             block.power_on()
-            wait_until(lambda: block.coils(3) == [1, 0, 1])
+            wait_until(lambda: block.coils(3) == [1, 0, 1] and "is back" in line.log)
             block.set_inputs(0, 1)
-            line.wait_for(lambda now: now.roll_id == 2)
+            first_stop = line.wait_for(lambda now: now.roll_id == 2).stop_reason.partition(";")[0]
             block.set_inputs(1, 0)
-            line.wait_for(lambda now: now.stops == 2)  # the next defect stops it again
+            # A later defect stops it again.
+            line.wait_for(lambda now: now.stop_reason and first_stop not in now.stop_reason)
             line.stop()
         inspection_ok, _, stop_request = block.coils(3)
     assert (inspection_ok, stop_request) == (0, 1)
