@@ -27,6 +27,8 @@ class HighWater(msgspec.Struct, frozen=True):
     last_ids: dict[str, int]
     boot: str
     """Names the start of the machine under which it was written. Empty once the store was closed and all was synced."""
+    losses: list[str] = []
+    """Those that the line has not yet been told of."""
 
 
 @dataclass(frozen=True)

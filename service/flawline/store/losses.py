@@ -1,6 +1,6 @@
 """What the store says about each kind of loss: what happened, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from flawline.store.waiting import MAX_WAITING_RECORDS
@@ -20,14 +20,18 @@ DATABASE_WENT_BACK = (
 HIGH_WATER_UNREADABLE = "The high-water file was damaged, so a loss of records cannot be ruled out. Check the disk."
 
 
-def records_missing(roll_ids: Iterable[int]) -> str:
-    ids = ", ".join(f"id:{number}" for number in sorted(roll_ids))
-    return "Records are missing from the journal and the roll database. Check the disk. " + (
-        f"These rolls are not graded and should be inspected again: {ids}." if ids else "No stored roll is affected."
-    )
+def records_missing(roll_ids: Collection[int]) -> str:
+    """Rolls between these may be gone altogether."""
+    text = "Records are missing from the journal and the roll database. Check the disk."
+    if not roll_ids:
+        return f"{text} No stored roll is affected."
+    first, last = min(roll_ids), max(roll_ids)
+    if first == last:
+        return f"{text} Roll id:{first} is not graded, and should be inspected again."
+    return f"{text} The rolls from id:{first} to id:{last} are missing or not graded, and should be inspected again."
 
 
-def database_set_aside(file: Path, damage: BaseException) -> str:
+def database_set_aside(file: Path, damage: str) -> str:
     return (
         f"The roll database was damaged ({damage}) and is set aside as {file}. The line goes on in a new one. "
         "Run `flawline recover` with the line's config to get the earlier records back, and check the disk."

@@ -15,10 +15,18 @@ from flawline.store.database import FILE_NAME, claim_data_dir, open_database
 from flawline.store.files import file_identity
 from flawline.store.high_water import HighWaterFile
 from flawline.store.records import Roll
-from flawline.store.recovered_rows import TableCopier, quoted
-from flawline.store.rows import RECORD_TABLES, add_lost, write_records
-from flawline.store.salvage import SalvagedFile, SalvagedRow
+from flawline.store.recovered_rows import LOG_TABLES, copy_rows, insert_rows
+from flawline.store.rows import add_lost, write_records
+from flawline.store.salvage import SalvagedFile, SalvagedRow, table_columns
 from flawline.store.set_aside import damaged_files, delete_note, read_note
+
+_END_EARLIER_ROLLS = """
+    UPDATE rolls SET
+        ended_at = (SELECT started_at FROM rolls later WHERE later.id > rolls.id ORDER BY id LIMIT 1),
+        records_lost = max(records_lost, 1)
+    WHERE ended_at IS NULL AND id < (SELECT max(id) FROM rolls)
+"""
+"""The end of such a roll is in neither database, as when a backup was made while it ran."""
 
 
 @dataclass
@@ -42,6 +50,9 @@ def recover(data_dir: Path, file: Path) -> RecoveryReport:
         try:
             database = stack.enter_context(closing(_open_live(data_dir, salvaged, file, stack)))
             _refuse_other_records(database, salvaged, file)
+            if not HighWaterFile(data_dir).read().exists and salvaged.state()[1]:
+                # No line has run in this folder, so the first goes on where the file ends.
+                copy_rows(database, "state", filter(None, salvaged.rows("state")))
             return _Recovery(database, salvaged, file).run()
         except sqlite3.Error as error:
             raise LineError(
@@ -102,8 +113,7 @@ class _Recovery:
 
     def _copy(self, name: str) -> None:
         gaps: list[tuple[float, float]] = []
-        copier = TableCopier(self._database, self._salvaged.tables[name])
-        self._report.copied[name] = copier.copy(self._readable_rows(name, gaps))
+        self._report.copied[name] = copy_rows(self._database, name, self._readable_rows(name, gaps))
         if not gaps:
             return
         lost = self._lost_by_index(name)
@@ -112,9 +122,9 @@ class _Recovery:
             self._report.unreadable += [f"{lost.total()} rows of {name}"] if lost else []
             return
         self._report.unreadable.append(f"a part of {name}")
-        if any(column.name == "roll_id" for column in self._salvaged.tables[name].columns):
+        if any(column.name == "roll_id" for column in table_columns()[name]):
             # Only the line writes its rows in the order of their rolls.
-            self._doubtful += gaps if name in RECORD_TABLES else [(-math.inf, math.inf)]
+            self._doubtful += [(-math.inf, math.inf)] if name in LOG_TABLES else gaps
 
     def _readable_rows(self, name: str, gaps: list[tuple[float, float]]) -> Iterator[SalvagedRow]:
         """Adds to `gaps` the rolls on either side of each unreadable place."""
@@ -136,19 +146,20 @@ class _Recovery:
         """The rows that are in neither database, by roll. None if no index tells."""
         lost: Counter[int] = Counter()
         # The live database has other rows under the ids that it gave out itself.
-        read = set() if name in RECORD_TABLES else self._salvaged.rowids(name)
+        is_log = name in LOG_TABLES
+        read = {row["id"] for row in self._salvaged.rows(name) if row} if is_log else set()
         for entry in self._salvaged.indexed_rolls(name):
             if entry is None:
                 return None
-            rowid, roll_id = entry
-            live = f"SELECT 1 FROM {quoted(name)} WHERE rowid = ?"
-            if not (self._database.execute(live, (rowid,)).fetchone() if name in RECORD_TABLES else rowid in read):
+            row_id, roll_id = entry
+            live = f"SELECT 1 FROM {name} WHERE id = ?"
+            if not (row_id in read if is_log else self._database.execute(live, (row_id,)).fetchone()):
                 lost[roll_id] += 1
         return lost
 
     def _copy_rolls(self) -> None:
         """Last and in one transaction, so that no roll is ever graded on a part of its rows."""
-        database, carried = self._database, self._take_carried_rolls()
+        database, carried = self._database, self._carried_rolls()
         roll_ids = self._roll_ids | set(self._lost) | carried
         for roll_id in roll_ids:
             if any(first <= roll_id <= last for first, last in self._doubtful):
@@ -156,8 +167,7 @@ class _Recovery:
         stated = {roll_id: int(str(row["records_lost"] or 0)) for roll_id, row in self._rolls.items()}
         with database:
             database.execute("BEGIN IMMEDIATE")
-            if table := self._salvaged.tables.get("rolls"):
-                self._report.copied["rolls"] = TableCopier(database, table).insert(self._rolls.values())
+            self._report.copied["rolls"] = insert_rows(database, "rolls", self._rolls.values())
             self._make_up_rolls(roll_ids)
             # A roll that went on in the new database exchanges its one lost record for what the file says.
             add_lost(database, {roll_id: stated[roll_id] - 1 for roll_id in carried if roll_id in stated})
@@ -165,11 +175,14 @@ class _Recovery:
                 "UPDATE rolls SET records_lost = max(records_lost, ?) WHERE id = ?",
                 [(max(self._lost[roll_id], stated.get(roll_id, 0)), roll_id) for roll_id in roll_ids],
             )
+            database.execute(_END_EARLIER_ROLLS)
+            if carried:  # Before the commit, since a second exchange could hide a real loss.
+                delete_note(self._file)
         incomplete = database.execute("SELECT id FROM rolls WHERE records_lost > 0 ORDER BY id")
         self._report.incomplete_rolls = [roll_id for (roll_id,) in incomplete if roll_id in roll_ids]
 
-    def _take_carried_rolls(self) -> set[int]:
-        """The rolls that went on in the new database and wait for this file. It gives them only once."""
+    def _carried_rolls(self) -> set[int]:
+        """The rolls that went on in the new database and wait for this file."""
         if (note := read_note(self._file)) is None:
             return set()
         sequence, _ = self._salvaged.state()
@@ -177,10 +190,8 @@ class _Recovery:
             self._report.unreadable.append("the newest changes")
             self._doubtful.append((max(self._rolls, default=0), math.inf))
         # Their count passes through each later file, so those must be recovered first.
-        if any(read_note(other) for other in damaged_files(self._file.parent) if other.name > self._file.name):
-            return set()
-        delete_note(self._file)
-        return set(note.rolls)
+        later = (read_note(other) for other in damaged_files(self._file.parent) if other.name > self._file.name)
+        return set() if any(each and each.rolls for each in later) else set(note.rolls)
 
     def _make_up_rolls(self, roll_ids: set[int]) -> None:
         """Rows whose roll cannot be read would otherwise be out of reach, and never be deleted."""

@@ -3,14 +3,11 @@
 import sqlite3
 from collections.abc import Collection, Mapping
 from functools import cache
-from typing import get_args
 
 import msgspec
 
 from flawline.store.records import Record
 
-RECORD_TABLES: frozenset[str] = frozenset(kind.__struct_config__.tag for kind in get_args(Record))
-"""The tables whose ids the line gives out."""
 ID_COLUMNS = {
     "roll": ("rolls", "id"),
     "defect": ("defects", "id"),

@@ -1,15 +1,19 @@
-"""The tables and rows that can still be read from a roll database, however damaged it is."""
+"""The rows that can still be read from a roll database, however damaged it is.
+
+Columns are taken from the present schema, which fits an older file as long as migrations only append them.
+"""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from flawline.store.btree import SqlValue, TreeEntry, read_tree
-from flawline.store.database import migrate, refuse_later_version
+from flawline.store.database import refuse_later_version
 from flawline.store.pages import PageFile
 from flawline.store.records import State
 from flawline.store.rows import ID_COLUMNS
@@ -26,42 +30,24 @@ class TableColumn:
     type: str
     is_required: bool
     """It has no default and cannot be null."""
-    key_position: int
+
+    def accepts(self, value: SqlValue) -> bool:
+        if value is None:
+            return not self.is_required
+        is_zeroed = isinstance(value, str) and value.endswith("\0")
+        return isinstance(value, _TYPES[self.type]) and not is_zeroed
 
 
-@dataclass(frozen=True)
-class SalvagedTable:
-    name: str
-    sql: str
-    columns: list[TableColumn]
-    root: int = 0
-
-    @property
-    def key(self) -> list[str]:
-        keyed = sorted((column for column in self.columns if column.key_position), key=lambda each: each.key_position)
-        return [column.name for column in keyed]
-
-    @property
-    def rowid_column(self) -> str:
-        """The name under which a row gives its rowid."""
-        is_alias = [column.type for column in self.columns if column.key_position] == ["INTEGER"]
-        return self.key[0] if is_alias else "rowid"
-
-    def row(self, entry: TreeEntry) -> SalvagedRow | None:
-        """None if the entry cannot be a row of this table. One that is older than a column lacks it."""
-        columns = self.columns
-        if entry.rowid is None:  # A table without rowid stores its key first.
-            columns = sorted(columns, key=lambda column: column.key_position or len(self.columns) + 1)
-        row = {column.name: value for column, value in zip(columns, entry.values, strict=False)}
-        if entry.rowid is not None and (self.rowid_column != "rowid" or not self.key):
-            row[self.rowid_column] = entry.rowid
-        fits = len(entry.values) <= len(columns) and all(
-            not column.is_required
-            if row.get(column.name) is None
-            else isinstance(row[column.name], _TYPES.get(column.type, object))
-            for column in columns
-        )
-        return row if fits else None
+@cache
+def table_columns() -> dict[str, list[TableColumn]]:
+    """The first column of each table is its rowid."""
+    columns = 'SELECT name, type, "notnull" AND dflt_value IS NULL FROM pragma_table_info(?)'
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(";".join(MIGRATIONS))
+        return {
+            table: [TableColumn(*column) for column in database.execute(columns, (table,))]
+            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        }
 
 
 class SalvagedFile:
@@ -69,34 +55,33 @@ class SalvagedFile:
 
     def __init__(self, path: Path) -> None:
         self._pages = PageFile(path)
-        self.tables: dict[str, SalvagedTable] = {}
+        self._roots: dict[str, int] = {}
+        """The first page of each table and index."""
         self.has_lost_tables = False
-        """Whether the file may have had tables that cannot be told by name."""
-        self._roll_indexes: dict[str, int] = {}
+        """Whether the file may have had tables that cannot be found."""
         try:
             refuse_later_version(path, self._pages.user_version or 0, len(MIGRATIONS))
-            self._read_schema(path)
+            self._read_schema()
         except BaseException:
             self.close()
             raise
 
-    def rows(self, name: str) -> Iterator[SalvagedRow | None]:
+    @property
+    def tables(self) -> list[str]:
+        return [table for table in table_columns() if table in self._roots]
+
+    def rows(self, table: str) -> Iterator[SalvagedRow | None]:
         """The newest first. None stands for each place where rows cannot be read."""
-        if table := self.tables.get(name):
-            for entry in read_tree(self._pages, table.root):
-                yield table.row(entry) if entry else None
+        if root := self._roots.get(table):
+            for entry in read_tree(self._pages, root):
+                yield entry and _row(table, entry)
 
-    def rowids(self, name: str) -> set[int | None]:
-        """Those of the readable rows."""
-        table = self.tables[name]
-        return {entry.rowid for entry in read_tree(self._pages, table.root) if entry and table.row(entry)}
-
-    def indexed_rolls(self, name: str) -> Iterator[tuple[int, int] | None]:
-        """Each row's rowid and roll, from an index, which outlives the table's pages. None where it cannot tell."""
-        for entry in read_tree(self._pages, self._roll_indexes.get(name, 0)):
+    def indexed_rolls(self, table: str) -> Iterator[tuple[int, int] | None]:
+        """Each row's id and roll, from an index, which outlives the table's pages. None where it cannot tell."""
+        for entry in read_tree(self._pages, self._roots.get(f"{table}_by_roll", 0)):
             match entry and entry.values:
-                case [int(roll_id), *_, int(rowid)]:
-                    yield rowid, roll_id
+                case [int(roll_id), *_, int(row_id)]:
+                    yield row_id, roll_id
                 case _:
                     yield None
 
@@ -117,60 +102,37 @@ class SalvagedFile:
     def close(self) -> None:
         self._pages.close()
 
-    def _read_schema(self, path: Path) -> None:
-        entries = list(read_tree(self._pages, 1))
-        named_roots, is_whole = set(), bool(entries) and None not in entries
-        with closing(sqlite3.connect(":memory:")) as scratch:
-            for entry in sorted(filter(None, entries), key=lambda entry: entry.rowid or 0):
-                match entry.values:
-                    case ["table" | "index" as kind, str(name), str(table), int(root), str(sql)]:
-                        if name.startswith("sqlite_"):
-                            continue
-                        try:
-                            # The file is data: nothing else in it is run.
-                            scratch.execute(sql if sql.upper().startswith("CREATE ") else "invalid")
-                        except (sqlite3.Error, ValueError):
-                            is_whole = False
-                            continue
-                        named_roots.add(root)
-                        if kind == "table":
-                            self.tables[name] = SalvagedTable(name, sql, _columns(scratch, name), root)
-                        elif _indexes_all_by_roll(scratch, table, name):
-                            self._roll_indexes[table] = root
+    def _read_schema(self) -> None:
+        is_whole = True
+        for entry in read_tree(self._pages, 1):
+            match entry and entry.values:
+                case ["table" | "index" | "view", str(name), str(), int(root), _]:
+                    self._roots[name] = root
+                case _:
+                    is_whole = False
         if not is_whole:
-            self._recognise([root for root in self._pages.roots() if root not in named_roots], _present_tables(path))
+            roots = self._pages.roots()
+            self.has_lost_tables = not roots or not self._pages.has_whole_pointer_map
+            for root in sorted(set(roots) - set(self._roots.values())):
+                self._recognise(root)
 
-    def _recognise(self, roots: list[int], known: Sequence[SalvagedTable]) -> None:
-        """Tell each table that has lost its name by the types in its newest row."""
-        self.has_lost_tables = not self._pages.has_whole_pointer_map or not self._pages.roots()
-        for root in roots:
-            entries = read_tree(self._pages, root)
-            if (first := next(entries, False)) is False:
-                continue
-            if (entry := first or next(filter(None, entries), None)) and entry.rowid is None:
-                continue
-            fitting = [table for table in known if table.name not in self.tables and entry and table.row(entry)]
-            if table := min(fitting, key=lambda table: len(table.columns), default=None):
-                self.tables[table.name] = SalvagedTable(table.name, table.sql, table.columns, root)
-            else:
-                self.has_lost_tables = True
-
-
-def _present_tables(path: Path) -> list[SalvagedTable]:
-    with closing(sqlite3.connect(":memory:")) as database:
-        migrate(database, path, MIGRATIONS)
-        tables = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
-        return [SalvagedTable(name, sql, _columns(database, name)) for name, sql in tables]
+    def _recognise(self, root: int) -> None:
+        """Tell a table that has lost its name by the types in its newest row."""
+        is_empty = not any(True for _ in read_tree(self._pages, root))
+        newest = next(filter(None, read_tree(self._pages, root)), None)
+        if is_empty or (newest and newest.rowid is None):
+            return
+        fitting = [table for table in table_columns() if table not in self._roots and newest and _row(table, newest)]
+        if fitting:
+            self._roots[min(fitting, key=lambda table: len(table_columns()[table]))] = root
+        else:
+            self.has_lost_tables = True
 
 
-def _columns(database: sqlite3.Connection, table: str) -> list[TableColumn]:
-    query = 'SELECT name, upper(type), "notnull" AND dflt_value IS NULL, pk FROM pragma_table_info(?)'
-    return [TableColumn(*column) for column in database.execute(query, (table,))]
-
-
-def _indexes_all_by_roll(database: sqlite3.Connection, table: str, index: str) -> bool:
-    query = (
-        "SELECT 1 FROM pragma_index_list(?) list, pragma_index_info(list.name) info "
-        "WHERE list.name = ? AND NOT partial AND info.seqno = 0 AND info.name = 'roll_id'"
-    )
-    return bool(database.execute(query, (table, index)).fetchone())
+def _row(table: str, entry: TreeEntry) -> SalvagedRow | None:
+    """None if the entry cannot be a row of this table. One that is older than a column lacks it."""
+    columns, values = table_columns()[table], [entry.rowid, *entry.values[1:]]
+    if entry.rowid is None or entry.values[0] is not None or len(values) > len(columns):
+        return None
+    row = {column.name: value for column, value in zip(columns, values, strict=False)}
+    return row if all(column.accepts(row.get(column.name)) for column in columns) else None

@@ -33,13 +33,14 @@ class Startup:
         self.state = State()
         self.stored = self.sequence = 0
         self.waiting = WaitingRecords()
-        self.losses: list[str] = []
+        self.losses = list(high_water.mark.losses) if high_water.mark else []
         self._journal, self._high_water = journal, high_water
         self._ids = high_water.mark.last_ids if high_water.mark else {}
         self._defects: dict[int, Defect] = {}
         self._last_missing = 0
+        self._ids_are_known = True
 
-        damaged_file = self._read_or_set_aside(database)
+        damaged_file, damage = self._read_or_set_aside(database)
         self._replay_journal()
         self._compare_with_mark()
         self._ids = highest_ids(self._ids, self.state.last_ids)
@@ -49,16 +50,21 @@ class Startup:
         elif high_water.mark and high_water.mark.stored > self.stored and not damaged_file:
             self.losses.append(losses.DATABASE_WENT_BACK)
         if damaged_file:
+            # Last, because `flawline status` shows only the newest, and this one names the remedy.
+            self.losses.append(losses.database_set_aside(damaged_file, damage))
             roll_ids = self.waiting.carry_over(self.state.rolls)
             write_note(damaged_file, RecoveryNote(roll_ids, max(self.stored, self._last_missing)))
-        self.state = replace(self.state, last_ids=self._ids)
+            self.stored = 0
+        self._take_ids()
+        self.losses = list(dict.fromkeys(self.losses))
 
     @property
     def recent_defects(self) -> list[Defect]:
         journaled = {record.id: record for record in self.waiting.records.values() if isinstance(record, Defect)}
         return sorted((self._defects | journaled).values(), key=lambda defect: defect.box)
 
-    def _read_or_set_aside(self, database: LiveDatabase) -> Path | None:
+    def _read_or_set_aside(self, database: LiveDatabase) -> tuple[Path | None, str]:
+        """Gives the file's new name and its damage, if it has any."""
         try:
             self._read_database(database.connection())
         except (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -69,10 +75,9 @@ class Startup:
                 file = database.set_aside()
             except OSError as refusal:
                 raise cannot_open(database.path, refusal) from error
-            self.losses.append(losses.database_set_aside(file, error))
             self._go_on_without(file)
-            return file
-        return None
+            return file, str(error)
+        return None, ""
 
     def _read_database(self, database: sqlite3.Connection) -> None:
         for sequence, text in database.execute("SELECT sequence, CAST(json AS BLOB) FROM state").fetchall():
@@ -102,8 +107,7 @@ class Startup:
             self._ids = highest_ids(self._ids, salvaged.last_ids())
             sequence, state = salvaged.state()
             self.stored, self.state = max(self.stored, sequence or 0), state or self.state
-        if not self.state.last_ids and self._journal.is_empty:
-            self._skip_ids()
+        self._ids_are_known = bool(self.state.last_ids) or not self._journal.is_empty
 
     def _replay_journal(self) -> None:
         for entry in self._journal.entries(after=self.sequence):
@@ -131,13 +135,16 @@ class Startup:
         if mark or is_unreadable:
             self.losses.append(losses.POWER_CUT if mark else losses.HIGH_WATER_UNREADABLE)
         if mark or is_unreadable or is_missing:
-            self._skip_ids()
+            self._ids_are_known = False
 
-    def _skip_ids(self) -> None:
-        self._ids = {
-            kind: self._ids.get(kind, 0) + (SKIPPED_ROLL_IDS if kind == "roll" else SKIPPED_IDS)
-            for kind in {*ID_COLUMNS, *self._ids}
-        }
+    def _take_ids(self) -> None:
+        """Box numbers are left out only behind an empty queue, or the PLC would count them as overflows."""
+        ids, taken = dict(self._ids), self.state.boxes_taken
+        is_queue_empty = not self.state.last_ids or taken >= ids.get("box", 0)
+        if not self._ids_are_known:
+            for kind in {*ID_COLUMNS, *ids} - (set() if is_queue_empty else {"box"}):
+                ids[kind] = ids.get(kind, 0) + (SKIPPED_ROLL_IDS if kind == "roll" else SKIPPED_IDS)
+        self.state = replace(self.state, last_ids=ids, boxes_taken=ids.get("box", 0) if is_queue_empty else taken)
 
     def _note_missing(self, sequence: int, after: State) -> None:
         """The commits up to this sequence are lost. They led from the present state to the state `after`."""
@@ -152,6 +159,9 @@ class Startup:
             has_ended_unrecorded = roll.ended_at is None and roll.id < max(rolls)
             self._hold([replace(roll, ended_at=time.time()) if has_ended_unrecorded else roll])
             self.waiting.lost[roll.id] += max(1, new_ids)
+        # A roll that began and ended in the lost commits is in neither state.
+        if rolls and (first_new := before.last_ids.get("roll", 0) + 1) < min(rolls):
+            self.waiting.lost[first_new] += 1
 
     def _hold(self, records: list[Record]) -> None:
         if self.waiting.add(records):

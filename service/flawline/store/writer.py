@@ -54,6 +54,8 @@ class Store:
         # The disk must know that a line runs before the first id is used, or a power cut would pass for a clean stop.
         self._write_mark(boot_id())
         self._sync()
+        if self._losses:
+            self._flush_wanted.set()
         self._threads = [
             threading.Thread(target=self._keep_flushing, name="store", daemon=True),
             threading.Thread(target=self._keep_syncing, name="store-sync", daemon=True),
@@ -114,7 +116,8 @@ class Store:
 
     def _write_mark(self, boot: str) -> None:
         try:
-            self._high_water.write(HighWater(self._sequence, self._stored, self._last_ids, boot), self._state_json)
+            mark = HighWater(self._sequence, self._stored, self._last_ids, boot, self._losses)
+            self._high_water.write(mark, self._state_json)
             self._mark_error = ""
         except OSError as error:
             self._mark_error = f"cannot write the high-water file in {self._data_dir}: {error.strerror}"
@@ -184,7 +187,8 @@ class Store:
         file = self._database.set_aside()
         with self._lock:
             roll_ids = self._waiting.carry_over(msgspec.json.decode(self._state_json, type=State).rolls)
-            self._losses.append(losses.database_set_aside(file, damage))
+            self._losses.append(losses.database_set_aside(file, str(damage)))
+            self._write_mark(boot_id())
         write_note(file, RecoveryNote(roll_ids, self._stored))
 
     def _write(self, database: sqlite3.Connection) -> None:

@@ -20,10 +20,12 @@ def recover(line: LineFile, file: _File = None) -> None:
     """Copy what can be read from a damaged roll database into the live one, also while the line runs."""
     from flawline.config.last_good import running_config
     from flawline.errors import LineError
+    from flawline.quality.upgrade import store_missing_settings
     from flawline.store import recovery
     from flawline.store.set_aside import damaged_files
 
-    data_dir = running_config(line).line.data_dir
+    config = running_config(line)
+    data_dir = config.line.data_dir
     if not (files := [file] if file else damaged_files(data_dir)):
         raise LineError(
             f"{data_dir}: no damaged database is set aside here. The line does that when it runs. "
@@ -43,5 +45,6 @@ def recover(line: LineFile, file: _File = None) -> None:
             "Not graded": ", ".join(f"id:{roll_id}" for roll_id in report.incomplete_rolls),
         }
         print(*(f"{name + ':':16}{text}" for name, text in rows.items() if text), sep="\n")
+    store_missing_settings(config)
     if refusals:
         raise LineError("\n".join(refusals))
