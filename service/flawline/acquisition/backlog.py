@@ -50,6 +50,11 @@ class Backlog:
     def unjudged(self) -> int:
         return len(self._open)
 
+    @property
+    def pictures(self) -> int:
+        """In the outcomes that the alarm has not confirmed."""
+        return sum(len(result.pictures) for job in self._jobs if isinstance(result := job.outcome.result, StripResult))
+
     def delay_s(self, now_s: float) -> float:
         return now_s - next(iter(self._open.values())).outcome.captured_s if self._open else 0.0
 

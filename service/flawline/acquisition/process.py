@@ -37,7 +37,8 @@ STATUS_S = 0.04
 ALARM_SILENT_S = 20.0
 """After this long alone the process starts again, so that its backlog cannot grow without end."""
 MAX_UNCONFIRMED = 200
-"""A source that can wait is held back while the alarm is this many outcomes behind."""
+MAX_UNCONFIRMED_PICTURES = 1000
+"""A source that can wait is held back while the alarm is this many outcomes or pictures behind."""
 
 
 def main(config: LineConfig, heartbeat: Heartbeat, index: int, buffers: Sequence[StripBuffer]) -> None:
@@ -137,6 +138,7 @@ class _Acquisition:
         elif (
             self._backlog.unjudged <= STRIPS_PER_WORKER * len(self._ready_workers)
             and len(self._backlog) < MAX_UNCONFIRMED
+            and self._backlog.pictures < MAX_UNCONFIRMED_PICTURES
         ):
             reader.wanted.set()
         else:
@@ -148,6 +150,7 @@ class _Acquisition:
         self._backlog.assign(self._ready_workers, self._send_strip, now_s)
 
     def _send_strip(self, worker: str, header: StripHeader, strip: Strip) -> bool:
+        header = replace(header, source_waits=bool(self._reader and self._reader.waits))
         for buffer in self._buffers:
             if (slot := buffer.write(worker, header.job, strip.pixels)) is not None:
                 if not (sent := sockets.send(self._workers.socket, replace(header, slot=slot), worker.encode())):

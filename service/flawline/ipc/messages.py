@@ -79,6 +79,7 @@ class StripHeader(_Message, frozen=True):
     lines: Count
     first_line: Count
     slot: Annotated[int, Meta(ge=0, lt=STRIPS_PER_WORKER)] | None = None
+    source_waits: bool = False
 
 
 class StripResult(_Message, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flawline.config.model_set import ModelRef, ModelSet
-from flawline.ipc.messages import BadMessage, StripHeader, StripResult
+from flawline.ipc.messages import MAX_HEADER_BYTES, BadMessage, StripHeader, StripResult
 from flawline_models.core.stitching import strength
 from flawline_models.core.strips import BAND_LINES, Strip
 from flawline_models.inspector import MAX_WIDTH_PX, Inspector, crop_at_peak
@@ -14,6 +14,9 @@ from flawline_models.model_file import Model, parse_model
 
 PICTURE_PX = 128
 MAX_PICTURES = 8
+"""For each strip of a source that cannot wait, so that a flood of defects does not delay the PLC."""
+MAX_PICTURE_BYTES = MAX_HEADER_BYTES // 2
+"""For each strip of one that can. The pictures must fit into one message with the verdict."""
 
 
 def load_inspector(model_set: ModelSet, fetch: Callable[[str], bytes]) -> Inspector:
@@ -40,11 +43,13 @@ def unpack_strip(header: StripHeader, payload: bytes | memoryview) -> Strip:
     return strip
 
 
-def judge(job: str, strip: Strip, inspector: Inspector, model: str) -> StripResult:
+def judge(job: str, strip: Strip, inspector: Inspector, model: str, *, source_waits: bool = False) -> StripResult:
     verdict = inspector.judge(strip)
     strongest = inspector.strongest_findings(verdict.findings)
+    most = MAX_PICTURE_BYTES // (PICTURE_PX**2 * strip.pixels[0, :1].nbytes) if source_waits else MAX_PICTURES
+    indexes = {finding: index for index, finding in enumerate(verdict.findings)} if strongest else {}
     pictures = {
-        verdict.findings.index(finding): crop_at_peak(strip, finding, PICTURE_PX)
-        for finding in sorted(strongest, key=strength)[-MAX_PICTURES:]
+        indexes[finding]: crop_at_peak(strip, finding, PICTURE_PX)
+        for finding in sorted(strongest, key=strength)[-most:]
     }
     return StripResult(job, replace(verdict, scores=verdict.scores[:0]), model, len(strongest), pictures)

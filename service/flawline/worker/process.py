@@ -53,7 +53,8 @@ def _result(header: StripHeader, payload: bytes | memoryview, link: AlarmLink, c
     link.judging_since_s = started_s = time.monotonic()
     try:
         inspector, model_set = link.inspectors[header.model_set]
-        return judge(header.job, unpack_strip(header, payload), inspector, model_set.model)
+        strip = unpack_strip(header, payload)
+        return judge(header.job, strip, inspector, model_set.model, source_waits=header.source_waits)
     except Exception as error:  # One strip that cannot be judged must not take the worker from the others.
         camera.refuse(error if isinstance(error, BadMessage) else f"the detector failed on it: {error!r}")
         return StripResult(header.job)
