@@ -77,7 +77,8 @@ def reading(data_dir: Path) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         raise LineError(
-            f"{data_dir / FILE_NAME}: cannot read the roll database: {error}. If it is damaged, use a backup."
+            f"{data_dir / FILE_NAME}: cannot read the roll database: {error}. "
+            "If it is damaged, run the line, which sets it aside, and then `flawline recover`."
         ) from error
 
 
@@ -127,7 +128,8 @@ def newest_rolls(database: sqlite3.Connection, count: int, *, search: str = "", 
 def read_roll(database: sqlite3.Connection, roll_id: int, earlier: StoredRoll | None = None) -> StoredRoll:
     """Given an earlier reading, it reads only the defects that may have changed, and gives that back if nothing has."""
     row = read_corrected(database, roll_id)
-    if earlier and earlier.roll.started_at != row["started_at"]:
+    # A roll that lacks records may get defects with old ids from `flawline recover`.
+    if earlier and (earlier.roll.started_at != row["started_at"] or earlier.records_lost):
         earlier = None
     stored = StoredRoll(
         roll=msgspec.convert(dict(row), Roll),
