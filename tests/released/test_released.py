@@ -50,9 +50,9 @@ def test_a_database_keeps_its_roll_and_the_line_can_go_on(path, tmp_path):
 
 
 @stored(FILE_NAME)
-def test_a_report_reads_a_database_that_no_line_has_upgraded_and_leaves_it_as_it_is(path, tmp_path):
+def test_a_report_reads_a_read_only_database_and_leaves_it_as_it_is(path, tmp_path):
     (tmp_path / "line.toml").write_text('line = {name = "old", data_dir = "."}\ncameras = [{driver = "simulated"}]')
-    shutil.copy(path, tmp_path)
+    Path(shutil.copy(path, tmp_path)).chmod(0o444)
     for words in (["report", "line.toml", "-o", "roll.json"], ["backup", "line.toml", "copy.sqlite"]):
         subprocess.run([FLAWLINE, *words], cwd=tmp_path, check=True, capture_output=True)
     report = json.loads((tmp_path / "roll.json").read_text())
