@@ -41,8 +41,11 @@ class SyncedFile:
         self._unsynced = False
         try:
             while len(self._opened) > 1:
-                with open(self._opened.popleft()[1], "wb") as finished:  # noqa: PTH123
+                _, finished = self._opened.popleft()
+                try:
                     os.fdatasync(finished)
+                finally:
+                    os.close(finished)
             path, descriptor = opened = self._opened[0]
             os.fdatasync(descriptor)
             if opened is not self._named and path.exists():

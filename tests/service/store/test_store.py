@@ -9,22 +9,12 @@ from flawline.config.tables import StorageSettings
 from flawline.errors import LineError
 from flawline.store.database import FILE_NAME, back_up, migrate, open_database
 from flawline.store.journal import Journal, JournalEntry
-from flawline.store.records import Defect, Hide, Roll, State, StoredBlindArea
-from flawline.store.retention import make_room
+from flawline.store.records import Hide, Roll, State, StoredBlindArea
+from flawline.store.retention import Retention
 from flawline.store.schema import MIGRATIONS
 from flawline.store.writer import Store
 from tests.service.running import wait_until
-
-ROOMY = StorageSettings(min_free_gb=0)
-
-
-def defect(number, roll=1, state="final"):
-    return Defect(number, roll, "main", 1.0, 2.0, 3.0, 4.0, 1.5, "spot", state, "model", "twill", 0.0, number)
-
-
-def count(folder, table):
-    with closing(open_database(folder)) as database:
-        return database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+from tests.service.store.helpers import ROOMY, count, defect
 
 
 def test_what_was_only_journaled_reaches_the_database_once_even_after_a_torn_line(tmp_path):
@@ -66,48 +56,11 @@ def test_a_migration_keeps_the_rows_and_happens_whole_or_not_at_all(tmp_path):
         open_database(tmp_path)
 
 
-def test_a_damaged_database_is_named_and_left_alone(tmp_path):
-    (tmp_path / FILE_NAME).write_bytes(b"not a database" * 100)
-    with pytest.raises(LineError, match=f"{FILE_NAME}.*backup"):
-        Store(tmp_path, ROOMY)
-    assert (tmp_path / FILE_NAME).read_bytes() == b"not a database" * 100
-
-
 def test_a_reader_does_not_set_up_the_database_that_the_line_is_creating(tmp_path):
     (tmp_path / FILE_NAME).touch()
     with pytest.raises(LineError, match="no roll database yet"):
         open_database(tmp_path)
     assert not (tmp_path / FILE_NAME).stat().st_size
-
-
-def test_retention_takes_the_oldest_pictures_and_only_then_the_oldest_rolls(tmp_path):
-    with closing(Store(tmp_path, ROOMY)) as store:
-        rolls = [Roll(number, "", "", 0.0, 0.0, ended_at=1.0 if number < 3 else None) for number in (1, 2, 3)]
-        store.commit(State(), [*rolls, *(defect(number, 1 + number // 3000) for number in range(9000))], {})
-    with closing(open_database(tmp_path)) as database:
-        records_gb = (tmp_path / FILE_NAME).stat().st_size / 1e9
-        with database:
-            database.executemany("INSERT INTO pictures VALUES (?, ?)", [(n, bytes(1000)) for n in range(1000)])
-            database.execute("INSERT INTO reviews VALUES (1, 0, 1, 0, 'confirmed', 'spot', '')")
-
-        def after(max_gb):
-            refusal = make_room(database, tmp_path, StorageSettings(max_gb=max_gb, min_free_gb=0))
-            pictures = [row[0] for row in database.execute("SELECT defect_id FROM pictures")]
-            return refusal, pictures, [row[0] for row in database.execute("SELECT DISTINCT roll_id FROM defects")]
-
-        refusal, pictures, kept = after(records_gb + 0.0006)
-        assert (refusal, kept, pictures[0], pictures[-1]) == ("", [1, 2, 3], 0, 999) and 1 not in pictures
-        assert after(records_gb * 0.9) == ("", [], [2, 3])
-        refusal, _, kept = after(1e-6)
-        assert "max_gb" in refusal and kept == [3]
-
-
-def test_a_disk_that_something_else_fills_costs_no_roll(tmp_path):
-    with closing(Store(tmp_path, ROOMY)) as store:
-        store.commit(State(), [Roll(1, "", "", 0.0, 0.0, ended_at=1.0)], {})
-    with closing(open_database(tmp_path)) as database:
-        assert "nearly full" in make_room(database, tmp_path, StorageSettings(min_free_gb=1e9))
-    assert count(tmp_path, "rolls") == 1
 
 
 def test_a_backup_opens_as_a_database_and_overwrites_nothing(tmp_path):
@@ -128,5 +81,5 @@ def test_blind_areas_are_stored_and_backed_up_and_go_with_their_roll(tmp_path):
     (tmp_path / "copy").mkdir()
     back_up(tmp_path, tmp_path / "copy" / FILE_NAME)
     with closing(open_database(tmp_path)) as database:
-        make_room(database, tmp_path, StorageSettings(max_gb=1e-6, min_free_gb=0))
+        Retention(tmp_path, StorageSettings(max_gb=1e-6, min_free_gb=0)).make_room(database)
     assert (count(tmp_path / "copy", "blind_areas"), count(tmp_path, "blind_areas")) == (2, 1)
