@@ -25,6 +25,13 @@ def read_tree(file: PageFile, root: int) -> Iterator[TreeEntry | None]:
     return _read_page(file, root, set())
 
 
+def read_leaves(file: PageFile) -> Iterator[tuple[int, TreeEntry]]:
+    """The number and the last row of each page that holds a table's rows, whether or not a tree leads to it."""
+    for number in range(2, file.count + 1):
+        if file.page(number)[0] == _TABLE_LEAF and (entry := next(filter(None, read_tree(file, number)), None)):
+            yield number, entry
+
+
 def _read_page(file: PageFile, number: int, seen: set[int]) -> Iterator[TreeEntry | None]:
     page, header = file.page(number), 100 if number == 1 else 0
     kind, cells = page[header], int.from_bytes(page[header + 3 : header + 5])

@@ -41,15 +41,20 @@ class IntegrityCheck:
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
         while not self._stopped:
             started_s = time.monotonic()
-            try:
-                _check(self._path)
-            except (sqlite3.Error, UnicodeDecodeError) as error:
-                # Any other error meets the writer too, which reports it.
-                if is_damage(error):
-                    self.damage = error
-                    return
+            if damage := find_damage(self._path):
+                self.damage = damage
+                return
             self._wanted.wait(max(MIN_PAUSE_S, PAUSE_FACTOR * (time.monotonic() - started_s)))
             self._wanted.clear()
+
+
+def find_damage(path: Path) -> Exception | None:
+    """Reads the whole file. Any other error meets the writer too, which reports it."""
+    try:
+        _check(path)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        return error if is_damage(error) else None
+    return None
 
 
 def _check(path: Path) -> None:

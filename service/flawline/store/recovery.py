@@ -45,6 +45,7 @@ def recover(data_dir: Path, file: Path) -> RecoveryReport:
         raise LineError(f"{file}: this is the live database. If it is damaged, run the line, which sets it aside.")
     with ExitStack() as stack:
         salvaged = stack.enter_context(closing(SalvagedFile(file)))
+        salvaged.search_for_lost_tables()
         if not salvaged.tables:
             raise LineError(f"{file}: no table in this file can be read. Give `flawline recover` a backup instead.")
         try:
@@ -104,10 +105,10 @@ class _Recovery:
             if name not in ("rolls", "state"):
                 self._copy(name)
         if self._salvaged.has_lost_tables:
-            self._report.unreadable.append("tables whose names are lost")
+            self._report.unreadable.append("the list of its tables")
             self._doubtful.append((-math.inf, math.inf))
         if None in self._salvaged.rows("rolls"):
-            self._report.unreadable.append("a part of rolls")
+            self._report.unreadable.append("some of the rolls")
         self._copy_rolls()
         return self._report
 
@@ -119,9 +120,9 @@ class _Recovery:
         lost = self._lost_by_index(name)
         if lost is not None:
             self._lost += lost
-            self._report.unreadable += [f"{lost.total()} rows of {name}"] if lost else []
+            self._report.unreadable += [f"{lost.total()} of the {name}"] if lost else []
             return
-        self._report.unreadable.append(f"a part of {name}")
+        self._report.unreadable.append(f"some of the {name}")
         if any(column.name == "roll_id" for column in table_columns()[name]):
             # Only the line writes its rows in the order of their rolls.
             self._doubtful += [(-math.inf, math.inf)] if name in LOG_TABLES else gaps

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from flawline.store.btree import SqlValue, TreeEntry, read_tree
+from flawline.store.btree import SqlValue, TreeEntry, read_leaves, read_tree
 from flawline.store.database import refuse_later_version
 from flawline.store.pages import PageFile
 from flawline.store.records import State
@@ -57,6 +57,8 @@ class SalvagedFile:
         self._pages = PageFile(path)
         self._roots: dict[str, int] = {}
         """The first page of each table and index."""
+        self._leaves: dict[str, list[int]] = {}
+        """For each table whose first page is lost, the pages that hold its rows."""
         self.has_lost_tables = False
         """Whether the file may have had tables that cannot be found."""
         try:
@@ -68,13 +70,21 @@ class SalvagedFile:
 
     @property
     def tables(self) -> list[str]:
-        return [table for table in table_columns() if table in self._roots]
+        return [table for table in table_columns() if table in self._roots or table in self._leaves]
 
     def rows(self, table: str) -> Iterator[SalvagedRow | None]:
         """The newest first. None stands for each place where rows cannot be read."""
-        if root := self._roots.get(table):
-            for entry in read_tree(self._pages, root):
+        for page in [self._roots[table]] if table in self._roots else self._leaves.get(table, []):
+            for entry in read_tree(self._pages, page):
                 yield entry and _row(table, entry)
+
+    def search_for_lost_tables(self) -> None:
+        """It reads every page, which takes minutes in a large file. Nothing tells whether it has found all rows."""
+        if self.has_lost_tables:
+            found = [(entry.rowid, page, _fitting_table(entry)) for page, entry in read_leaves(self._pages)]
+            for _, page, table in sorted(found, reverse=True):
+                if table and table not in self._roots:
+                    self._leaves.setdefault(table, []).append(page)
 
     def indexed_rolls(self, table: str) -> Iterator[tuple[int, int] | None]:
         """Each row's id and roll, from an index, which outlives the table's pages. None where it cannot tell."""
@@ -122,11 +132,15 @@ class SalvagedFile:
         newest = next(filter(None, read_tree(self._pages, root)), None)
         if is_empty or (newest and newest.rowid is None):
             return
-        fitting = [table for table in table_columns() if table not in self._roots and newest and _row(table, newest)]
-        if fitting:
-            self._roots[min(fitting, key=lambda table: len(table_columns()[table]))] = root
+        if newest and (table := _fitting_table(newest)) and table not in self._roots:
+            self._roots[table] = root
         else:
             self.has_lost_tables = True
+
+
+def _fitting_table(entry: TreeEntry) -> str | None:
+    fitting = (table for table in table_columns() if _row(table, entry))
+    return min(fitting, key=lambda table: len(table_columns()[table]), default=None)
 
 
 def _row(table: str, entry: TreeEntry) -> SalvagedRow | None:

@@ -13,6 +13,7 @@ from flawline.store import losses
 from flawline.store.damage import is_damage
 from flawline.store.database import cannot_open
 from flawline.store.high_water import FoundHighWater, boot_id
+from flawline.store.integrity import find_damage
 from flawline.store.journal import Journal
 from flawline.store.live_database import LiveDatabase
 from flawline.store.records import Defect, Record, State
@@ -68,7 +69,8 @@ class Startup:
         try:
             self._read_database(database.connection())
         except (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
-            if not is_damage(error):
+            # Damage can make a migration fail with any error, such as that of a full disk.
+            if not (damage := error if is_damage(error) else find_damage(database.path)):
                 database.close()
                 raise cannot_open(database.path, error) from error
             try:
@@ -76,7 +78,7 @@ class Startup:
             except OSError as refusal:
                 raise cannot_open(database.path, refusal) from error
             self._go_on_without(file)
-            return file, str(error)
+            return file, str(damage)
         return None, ""
 
     def _read_database(self, database: sqlite3.Connection) -> None:

@@ -16,10 +16,9 @@ from flawline_models.images import write_image
 from tests.service.line.faults import alive
 from tests.service.line.plc_scan import PlcScan
 from tests.service.running import RunningLine, simulated_web, wait_until
-from tests.service.store.helpers import pages_of, query, zero, zero_from, zero_page
+from tests.service.store.helpers import RELEASED, pages_of, query, zero, zero_from, zero_page
 
 BUSY = {"line_rate_hz": 2500, "defects_per_m": 10}
-RELEASED = Path(__file__).parents[2] / "released/0.1.0" / FILE_NAME
 
 
 def wait_for_loss(line, words):

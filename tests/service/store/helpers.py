@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from flawline.config.tables import StorageSettings
 from flawline.store.database import FILE_NAME, open_database
@@ -9,6 +10,7 @@ from flawline.store.records import Defect
 
 ROOMY = StorageSettings(min_free_gb=0)
 PAGE_BYTES = 4096
+RELEASED = Path(__file__).parents[2] / "released/0.1.0" / FILE_NAME
 
 
 def defect(number, roll=1, state="final"):

@@ -15,7 +15,18 @@ from flawline.store.records import Roll, State
 from flawline.store.set_aside import damaged_files, wal_of
 from flawline.store.writer import Store
 from tests.service.running import wait_until
-from tests.service.store.helpers import ROOMY, count, defect, pages_of, query, zero, zero_from, zero_page
+from tests.service.store.helpers import (
+    PAGE_BYTES,
+    RELEASED,
+    ROOMY,
+    count,
+    defect,
+    pages_of,
+    query,
+    zero,
+    zero_from,
+    zero_page,
+)
 
 ROLL = Roll(1, "R-1", "twill", 1.0, 0.0)
 
@@ -122,6 +133,13 @@ def test_a_file_that_is_no_database_is_set_aside_unchanged(tmp_path):
     (loss,) = start(tmp_path)[1]
     (file,) = damaged_files(tmp_path)
     assert str(file) in loss and file.read_bytes() == b"not a database" * 100
+
+
+def test_damage_that_makes_the_upgrade_report_a_full_disk_is_set_aside_too(tmp_path):
+    with Path(shutil.copy(RELEASED, tmp_path)).open("r+b") as file:
+        file.seek(18 * PAGE_BYTES)  # The upgrade moves this page of a picture, which begins with the next one's number.
+        file.write(b"\x7f" * PAGE_BYTES)
+    assert "flawline recover" in start(tmp_path)[1][0]
 
 
 def test_a_zeroed_page_that_sqlite_cannot_notice_is_found(tmp_path):

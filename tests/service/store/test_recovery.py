@@ -104,8 +104,18 @@ def test_a_zeroed_page_costs_only_the_grade_of_its_roll(mill):
     file = set_aside(mill, pages_of(mill.data_dir, "defects")[0])
     report = recover(mill.data_dir, file)
     lost = 300 - count(mill.data_dir, "defects")
-    assert 0 < lost < 100 and (report.unreadable, report.incomplete_rolls) == ([f"{lost} rows of defects"], [1])
+    assert 0 < lost < 100 and (report.unreadable, report.incomplete_rolls) == ([f"{lost} of the defects"], [1])
     assert query(mill.data_dir, "SELECT records_lost FROM rolls") == [(lost,), (0,), (0,)]
+
+
+def test_rows_are_found_even_if_every_page_that_leads_to_them_is_zeroed(mill):
+    before = everything(mill.data_dir)
+    (root,) = pages_of(mill.data_dir, "defects", "internal")
+    for number in (2, root):
+        zero_page(mill.data_dir / FILE_NAME, number)
+    assert recover(mill.data_dir, set_aside(mill)).incomplete_rolls == [1, 2, 3]
+    after = everything(mill.data_dir)
+    assert all(after[table] == before[table] for table in ("defects", "stretches", "pictures"))
 
 
 def test_whichever_pages_are_zeroed_a_roll_comes_back_whole_or_is_not_graded(mill, tmp_path):
