@@ -62,6 +62,11 @@ def recover(data_dir: Path, file: Path) -> RecoveryReport:
             ) from error
 
 
+def incomplete_rolls(database: sqlite3.Connection, among: set[int]) -> list[int]:
+    incomplete = database.execute("SELECT id FROM rolls WHERE records_lost > 0 ORDER BY id")
+    return [roll_id for (roll_id,) in incomplete if roll_id in among]
+
+
 def _open_live(data_dir: Path, salvaged: SalvagedFile, file: Path, stack: ExitStack) -> sqlite3.Connection:
     """A line learns of stored ids only when it starts, so ids that it has not reached need it to stay stopped."""
     mark = HighWaterFile(data_dir).read().mark
@@ -174,13 +179,12 @@ class _Recovery:
             add_lost(database, {roll_id: stated[roll_id] - 1 for roll_id in carried if roll_id in stated})
             database.executemany(
                 "UPDATE rolls SET records_lost = max(records_lost, ?) WHERE id = ?",
-                [(max(self._lost[roll_id], stated.get(roll_id, 0)), roll_id) for roll_id in roll_ids],
+                [(self._lost[roll_id], roll_id) for roll_id in roll_ids],
             )
             database.execute(_END_EARLIER_ROLLS)
             if carried:  # Before the commit, since a second exchange could hide a real loss.
                 delete_note(self._file)
-        incomplete = database.execute("SELECT id FROM rolls WHERE records_lost > 0 ORDER BY id")
-        self._report.incomplete_rolls = [roll_id for (roll_id,) in incomplete if roll_id in roll_ids]
+        self._report.incomplete_rolls = incomplete_rolls(database, roll_ids)
 
     def _carried_rolls(self) -> set[int]:
         """The rolls that went on in the new database and wait for this file."""

@@ -42,7 +42,6 @@ def test_the_released_database_with_a_zeroed_header_is_set_aside_and_recovered_w
     line = RunningLine(tmp_path, BUSY)
     (folder := line.config.line.data_dir).mkdir()
     zero(Path(shutil.copy(RELEASED, folder)), 0, 100)
-    assert "flawline recover" in line.command("report", "line.toml").stderr
     with line, PlcScan(line.plc_port) as plc:
         assert wait_for_loss(line, "flawline recover").roll_id == 2
         first, second = run(line, "recover"), run(line, "recover")
@@ -72,7 +71,7 @@ def test_a_zeroed_page_at_the_start_or_under_the_running_line_stops_no_inspectio
         line.stop()
     assert (after.roll_id, after.restarts.get("alarm", 0)) == (before.roll_id, 0)
     assert not ids(line, "defects") & {1, 2}
-    assert "Not graded" not in run(line, "recover").split("File:")[-1]
+    assert "Not graded" not in run(line, "recover")
     assert plc.boxes and ids(line, "defects") == set(range(1, max(ids(line, "defects")) + 1)) >= plc.boxes.keys()
     assert line.query("SELECT records_lost FROM rolls") == [{"records_lost": 0}]
 

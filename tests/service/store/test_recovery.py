@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 import pytest
 from msgspec.structs import replace
 
+from flawline.cli.commands.recover import recover as recover_command
 from flawline.errors import LineError
 from flawline.quality.changes import correct_roll, regrade_roll
 from flawline.quality.reviews import add_review
@@ -108,6 +109,18 @@ def test_a_zeroed_page_costs_only_the_grade_of_its_roll(mill):
     assert query(mill.data_dir, "SELECT records_lost FROM rolls") == [(lost,), (0,), (0,)]
 
 
+def test_the_command_says_what_it_could_not_read_and_what_to_do_first(mill, capsys):
+    with pytest.raises(LineError, match="no damaged database is set aside"):
+        recover_command(mill.path)
+    zero_page(mill.data_dir / FILE_NAME, pages_of(mill.data_dir, "defects")[0])
+    with pytest.raises(LineError, match="flawline recover"):
+        mill.assess(1)
+    run_line(mill.data_dir)
+    recover_command(mill.path)
+    *_, unread, not_graded = capsys.readouterr().out.splitlines()
+    assert unread.endswith("of the defects") and not_graded.split() == ["Not", "graded:", "id:1"]
+
+
 def test_rows_are_found_even_if_every_page_that_leads_to_them_is_zeroed(mill):
     before = everything(mill.data_dir)
     (root,) = pages_of(mill.data_dir, "defects", "internal")
@@ -147,6 +160,7 @@ def test_a_roll_that_ran_through_two_damaged_files_needs_both(mill):
     assert recover(mill.data_dir, older).incomplete_rolls == [3]
     assert recover(mill.data_dir, newer).incomplete_rolls == [3]
     assert recover(mill.data_dir, older).incomplete_rolls == []
+    assert recover(mill.data_dir, newer).incomplete_rolls == []
     assert len(mill.assess(3).defects) == 102
 
 

@@ -7,6 +7,8 @@ import typer
 
 from flawline.cli.options import LineFile
 
+MAX_LISTED_ROLLS = 20
+
 app = typer.Typer()
 
 _File = Annotated[
@@ -20,6 +22,7 @@ def recover(line: LineFile, file: _File = None) -> None:
     """Copy what can be read from a damaged roll database into the live one, also while the line runs."""
     from flawline.config.last_good import running_config
     from flawline.errors import LineError
+    from flawline.quality.rolls import reading
     from flawline.quality.upgrade import store_missing_settings
     from flawline.store import recovery
     from flawline.store.set_aside import damaged_files
@@ -31,20 +34,27 @@ def recover(line: LineFile, file: _File = None) -> None:
             f"{data_dir}: no damaged database is set aside here. The line does that when it runs. "
             "To recover another file, name it."
         )
-    refusals = []
+    refusals, doubtful = [], set[int]()
     for each in files:
         try:
             report = recovery.recover(data_dir, each)
         except LineError as error:
             refusals.append(str(error))
             continue
-        rows = {
-            "File": str(each),
-            "Copied": ", ".join(f"{name} {number}" for name, number in (+report.copied).items()) or "nothing new",
-            "Could not read": ", ".join(report.unreadable) or "nothing",
-            "Not graded": ", ".join(f"id:{roll_id}" for roll_id in report.incomplete_rolls),
-        }
-        print(*(f"{name + ':':16}{text}" for name, text in rows.items() if text), sep="\n")
+        doubtful.update(report.incomplete_rolls)
+        _print("File", str(each))
+        _print("Copied", ", ".join(f"{name} {number}" for name, number in (+report.copied).items()) or "nothing new")
+        _print("Could not read", ", ".join(report.unreadable) or "nothing")
     store_missing_settings(config)
+    if doubtful:  # One file may have had what another lacked.
+        with reading(data_dir) as database:
+            rolls = [f"id:{roll_id}" for roll_id in recovery.incomplete_rolls(database, doubtful)]
+        more = f" and {len(rolls) - MAX_LISTED_ROLLS} more" if len(rolls) > MAX_LISTED_ROLLS else ""
+        if rolls:
+            _print("Not graded", ", ".join(rolls[:MAX_LISTED_ROLLS]) + more)
     if refusals:
         raise LineError("\n".join(refusals))
+
+
+def _print(name: str, text: str) -> None:
+    print(f"{name + ':':16}{text}")
