@@ -122,7 +122,14 @@ def operator() -> Dashboard:
         timeline("State over time", state(ONE), STATES),
         graph("Speed over time", M_PER_MIN, {"speed": speed(ONE)}),
         graph("Defects a minute", "none", {"{{label}}": f"60 * {rate('defects', ONE, 'label')}"}).interval("1m"),
-        graph("Coverage", "percentunit", {"inspected": coverage(ONE, STEP)}).max(1),
+        graph(
+            "Coverage",
+            "percentunit",
+            {
+                "inspected, of what was counted": coverage(ONE, STEP),
+                "the roll has a gap of unknown length": f"clamp_max(flawline_roll_unknown_gaps{ONE}, 1)",
+            },
+        ).max(1),
         Row("Leather"),
         bars("This roll's hides by grade", f"flawline_roll_hides{ONE} or on () {NO_HIDES}", "grade").span(24).height(6),
     ]
@@ -194,6 +201,7 @@ def mill() -> Dashboard:
         Column("Roll's share of the points limit", of_limit(ALL), "percentunit", bands=WITHIN_LIMIT),
         Column("Inspected", metres(ALL), "suffix: m"),
         Column("Coverage", coverage(ALL, RANGE), "percentunit", 2, bands=COVERED),
+        Column("Unknown gaps", f"max by (line) (max_over_time(flawline_roll_unknown_gaps{ALL}{RANGE}))"),
         Column("Defects per 100 m", f"100 * {rise('defects', ALL)} / ({metres(ALL)} > 0)", decimals=1),
         Column("Stops", f"round({rise('stops', ALL)})"),
         Column("Load", load(ALL), "percentunit", bands=LOADED),

@@ -67,7 +67,7 @@ def test_counters_start_at_zero_and_any_label_stays_text(scrape):
 
 def test_hides_have_grades_and_no_points(scrape):
     grade = {"inspected_percent": 99.0, "points_per_100": None, "of_hides": True, "hide_grades": {"A": 3}}
-    values = scrape(snapshot(), SimpleNamespace(roll=SimpleNamespace(length_mm=5000), **grade))
+    values = scrape(snapshot(), SimpleNamespace(roll=SimpleNamespace(length_mm=5000), unknown_gaps_mm={}, **grade))
     assert (values["roll_hides A"], values["roll_coverage_ratio"]) == (3, 0.99)
     assert "roll_points" not in values
 

@@ -107,6 +107,8 @@ class _Acquisition:
         if self._reader is None:
             self._reader = CameraReader(self._config, self._camera.name, orders.light, orders.resume_line)
             self._poller.register(self._reader.wakeup_fd, zmq.POLLIN)
+        if orders.finish_now and not self._reader.waits:
+            self._feed.finish(now_s)
         self._reader.speed_mm_s = orders.speed_mm_s
         self._feed.use_model_set(orders.model_set, orders.context_lines)
         self._ready_workers, self._reader.levels = orders.workers, orders.light

@@ -123,6 +123,7 @@ class Line:
             light=live.article.light,
             speed_mm_s=self._motion.for_camera(name).speed_mm_s,
             start_again=not accepted,
+            finish_now=self._roll_changes.holds_back_verdicts(name, wall_s),
         )
 
     def handle_outcome(self, outcome: Outcome, now_s: float, wall_s: float) -> bool:

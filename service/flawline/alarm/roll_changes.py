@@ -17,6 +17,7 @@ JUST_AFTER_S, JUST_AFTER_MM = 30.0, 20_000.0
 """A roll that a change of article began takes the next name while it is a sliver, or within both of these."""
 NO_ROLL_MM = 500.0
 """A roll that a person has just begun takes the next article while it is this short and has no defect."""
+_STANDING_S, _STANDING_MM = 1.0, 1.0
 
 
 class RollChanges:
@@ -35,7 +36,10 @@ class RollChanges:
     def new_roll(self, details: NewRoll, live: ArticleChoice, wall_s: float, *, is_switching: bool) -> None:
         """Raises LineError for a text that is too long or cannot be printed."""
         details = NewRoll(**{key: clean_text(key, text) for key, text in asdict(details).items()})
-        if self.start is RollStart.AWAITS_NAME and self._has_just_begun(wall_s) and not is_switching:
+        names_present = self.start is RollStart.AWAITS_NAME and self._has_just_begun(wall_s) and not is_switching
+        if names_present:
+            details = replace(details, operator=details.operator or self._rolls.present.operator)
+        if names_present and self._length_mm:
             self._rolls.describe(_with_shift(details, live, wall_s))
         else:
             self._begin(details, live, wall_s)
@@ -57,6 +61,12 @@ class RollChanges:
         if self.start is RollStart.AWAITS_ARTICLE:
             self.start = RollStart.SETTLED
 
+    def holds_back_verdicts(self, camera: str, wall_s: float) -> bool:
+        """Whether the web stands at the end of a roll whose last lines still wait for the lines after them."""
+        roll = self._rolls.present
+        is_standing = self._length_mm <= _STANDING_MM and wall_s - roll.started_at > _STANDING_S
+        return is_standing and self._coverage.recorded_mm(camera) < roll.start_mm
+
     @property
     def _length_mm(self) -> float:
         return self._coverage.front_mm - self._rolls.present.start_mm
@@ -68,7 +78,7 @@ class RollChanges:
 
     def _has_just_begun(self, wall_s: float) -> bool:
         is_recent = wall_s - self._rolls.present.started_at <= JUST_AFTER_S
-        return 0 < self._length_mm <= (JUST_AFTER_MM if is_recent else SLIVER_MM)
+        return self._length_mm <= (JUST_AFTER_MM if is_recent else SLIVER_MM)
 
     def _begin(self, details: NewRoll, choice: ArticleChoice, wall_s: float) -> None:
         """It starts at the cameras' line of sight."""

@@ -129,6 +129,7 @@ class LineCollector(Collector):
         family, roll = self._family, self._present_roll()
         if roll is None or not roll.roll.length_mm:
             return
+        yield family("roll_unknown_gaps", "Its gaps of unknown length.", len(roll.unknown_gaps_mm))
         if (percent := roll.inspected_percent) is not None:
             yield family("roll_coverage_ratio", "The share of its area that was inspected.", percent / 100)
         if roll.points_per_100 is not None:

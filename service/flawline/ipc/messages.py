@@ -160,6 +160,8 @@ class CameraOrders(_Message, frozen=True):
     """None leaves the camera at the speed that it has."""
     start_again: bool = False
     """The alarm has lost track of this session."""
+    finish_now: bool = False
+    """A roll has ended at standstill, so its last lines are to get their final verdict without waiting for more."""
 
 
 # Between workers and the alarm.

@@ -27,7 +27,7 @@ class Assessment:
 
     def __init__(self, stored: StoredRoll, config: LineConfig) -> None:
         self.stored, self.config = stored, config
-        self.settings = settings_of(stored.roll, config)
+        self.settings = settings_of(stored.roll, stored.changes, config)
         self.grading = self.settings.grading
         self.unit = UNITS[self.grading.units]
         self.uncounted_gaps = find_uncounted_gaps(stored.stretches, stored.changes)
@@ -49,11 +49,11 @@ class Assessment:
 
     @cached_property
     def long_runs(self) -> list[LongRun]:
-        return [] if self.of_hides else find_long_runs(self.defects, self.grading)
+        return [] if self.of_hides else find_long_runs(self.defects, self.gaps, self.blind_areas, self.grading)
 
     @cached_property
     def full_width_defects(self) -> int:
-        return count_full_width(self.defects, self.roll.width_mm, self.grading)
+        return count_full_width(self.defects, self.roll.width_mm)
 
     @property
     def inspected_percent(self) -> float | None:
@@ -71,7 +71,7 @@ class Assessment:
 
     @cached_property
     def not_graded_reason(self) -> str:
-        """Why the roll cannot be graded. One that would fail even if all that was not seen were good has no reason."""
+        """Why the roll cannot be graded. One that is above a limit for its whole known area has no reason."""
         if self.settings.fails_despite_gaps and not self.of_hides and self._fails(self.roll.length_mm):
             return ""
         if self.stored.records_lost:
@@ -134,6 +134,11 @@ class Assessment:
         return list(zip(self.uncounted_gaps, self.positions.starts_mm, strict=True))
 
     @property
+    def unknown_gaps_mm(self) -> dict[int, float]:
+        """The position of each gap whose length is still unknown, by its id, in order."""
+        return {gap.id: at_mm for gap, at_mm in self.uncounted_places if gap.passed_mm is None}
+
+    @property
     def verdict(self) -> str:
         """The grade in a few words."""
         words = self.grade
@@ -164,11 +169,10 @@ class Assessment:
         """None for a roll that needs no cuts, or whose records cannot bear a plan."""
         if self.grade == PASS or self.points_per_100 is None or self.stored.records_lost:
             return None
-        barred = barred_lengths(self.gaps, self.blind_areas, self.partial_gaps, self.grading)
+        barred = barred_lengths(self.gaps, self.blind_areas, self.partial_gaps, self.long_runs, self.grading)
         roll = self.roll
         pieces = plan_cuts(self.defects, barred, self.partial_gaps, roll.length_mm, roll.width_mm, self.grading)
-        unknown_mm = {gap.id: at_mm for gap, at_mm in self.uncounted_places if gap.passed_mm is None}
-        return locate_pieces(pieces, unknown_mm, roll)
+        return locate_pieces(pieces, self.unknown_gaps_mm, roll)
 
     @cached_property
     def hides(self) -> list[GradedHide]:

@@ -59,7 +59,7 @@ def correct_roll(config: LineConfig, roll_id: int, details: Mapping[str, str], a
             settings = present_settings(config, new["article"]).model_dump_json()
             # The line keeps the settings of its own article up to date until the roll ends.
             is_the_lines = roll.ended_at is None and new["article"] == recorded["article"]
-            old = settings_of(roll, config).model_dump_json()
+            old = settings_of(roll, read_changes(database, roll_id), config).model_dump_json()
             values.append(("settings", recorded["article"], old, "" if is_the_lines else settings))
         _add_act(database, roll_id, "correction", values, author, wall_s)
     return bool(values)
@@ -70,7 +70,7 @@ def regrade_roll(config: LineConfig, roll_id: int, author: str, wall_s: float) -
     with _changing(config.line.data_dir, roll_id) as (database, roll, recorded):
         if roll.ended_at is None:
             raise LineError(f"Roll {roll.name} is still running, so it follows the config. Regrade it after it ends.")
-        old, new = settings_of(roll, config), present_settings(config, roll.article)
+        old, new = settings_of(roll, [], config), present_settings(config, roll.article)
         value = "settings", recorded["article"], old.model_dump_json(), new.model_dump_json()
         _add_act(database, roll_id, "regrade", [value], author, wall_s)
 
@@ -138,7 +138,9 @@ def _choose_gap(gaps: list[UncountedGap], gap_id: int | None, roll_name: str) ->
     if not fitting:
         raise NotFound(f"Roll {roll_name} has no gap {gap_id}. Choose one of these: {_ids(gaps)}.")
     if len(fitting) > 1:
-        raise LineError(f"Roll {roll_name} has {len(fitting)} such gaps. Name one with --gap: {_ids(fitting)}.")
+        raise LineError(
+            f"Roll {roll_name} has {len(fitting)} gaps of unknown length. Name one with --gap: {_ids(fitting)}."
+        )
     return fitting[0]
 
 

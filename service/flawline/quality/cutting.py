@@ -19,7 +19,7 @@ from flawline.quality.points import (
     touched,
     unit_points,
 )
-from flawline.quality.rejection import find_full_width, find_long_runs, full_width_per_mm
+from flawline.quality.rejection import LongRun, full_width_in_each, full_width_per_mm
 from flawline.reasons import NARROW
 from flawline.store.records import StoredBlindArea
 
@@ -42,11 +42,15 @@ class _CutPoint:
     excess: int
     """The points before it less their allowance, scaled to a whole number. A piece is good if this does not rise."""
     full_width_excess: int
-    """The same for the metres or yards that a full-width defect touches."""
+    """The same for the full-width defects."""
 
 
 def barred_lengths(
-    gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea], partial_gaps: Sequence[PartialGap], grading: Grading
+    gaps: Sequence[Gap],
+    blind_areas: Sequence[StoredBlindArea],
+    partial_gaps: Sequence[PartialGap],
+    long_runs: Sequence[LongRun],
+    grading: Grading,
 ) -> list[tuple[float, float]]:
     """Where no piece may lie. Narrow columns are let through while they hide no more of the width than a roll may."""
     most_share = grading.max_uninspected_percent / 100 + 1e-9
@@ -54,6 +58,7 @@ def barred_lengths(
         *((gap.along_mm, gap.end_mm) for gap in gaps),
         *((area.along_mm, area.along_mm + area.length_mm) for area in blind_areas if area.reason not in NARROW),
         *((gap.along_mm, gap.end_mm) for gap in partial_gaps if gap.share > most_share),
+        *((run.along_mm, run.along_mm + run.length_mm) for run in long_runs),
     ]
 
 
@@ -68,7 +73,7 @@ def plan_cuts(
     """The pieces to keep: the most length, in the fewest pieces.
 
     Cuts fall on whole metres or yards, and through no defect but a running one. No piece holds any part of a barred
-    length or of a defect that runs too far, and only its inspected area earns an allowance.
+    length, and only its inspected area earns an allowance.
     """
     unit, points = UNITS[grading.units], unit_points(defects, length_mm, grading)
     totals, count = [0, *accumulate(points.tolist())], len(points)
@@ -76,15 +81,14 @@ def plan_cuts(
     lost_mm = lost_before_mm(partial_gaps, [at_um / 1000 for at_um in places_um])
     seen_um = [at_um - round(lost * 1000) for at_um, lost in zip(places_um, lost_mm, strict=True)]
     excess, full_width_excess = _excess(totals, seen_um, allowance_per_mm(width_mm, grading)), [0] * (count + 1)
-    if grading.max_full_width is not None and len(bars_mm := find_full_width(defects, width_mm)):
-        bars = [0, *accumulate(touched(bars_mm[:, 0], bars_mm[:, 1], unit.mm, count).astype(int).tolist())]
+    if grading.max_full_width is not None and (in_each := full_width_in_each(defects, width_mm, unit, count)).any():
+        bars = [0, *accumulate(in_each.tolist())]
         full_width_excess = _excess(bars, seen_um, full_width_per_mm(grading.max_full_width, unit))
     cut_points = list(map(_CutPoint, range(count + 1), places_um, excess, full_width_excess))
     short = defects[~is_running(defects, unit)]
     next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1
     crossed = set(next_marks[next_marks * unit.mm + 1e-6 < short["along_mm"] + short["length_mm"]].tolist()) - {count}
-    runs_mm = [(run.along_mm, run.along_mm + run.length_mm) for run in find_long_runs(defects, grading)]
-    starts_mm, ends_mm = np.array([*barred_mm, *runs_mm], float).reshape(-1, 2).T
+    starts_mm, ends_mm = np.array(barred_mm, float).reshape(-1, 2).T
     unseen = touched(starts_mm, ends_mm, unit.mm, count)
 
     pieces = []

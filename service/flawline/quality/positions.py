@@ -12,7 +12,7 @@ from flawline.quality.coverage import Gap, find_gaps, merge_gaps
 from flawline.quality.rolls import StoredRoll
 from flawline.quality.uncounted import UncountedGap
 
-_ROUNDING_MM = 0.06
+ROUNDING_MM = 0.06
 """Positions are stored to 0.1 mm, so what begins at a gap may seem to begin just before it."""
 
 
@@ -26,7 +26,7 @@ class RollPositions:
 
     def on_roll(self, recorded_mm: float) -> float:
         """For something that begins here."""
-        added_mm = self._added_mm[bisect_right(self._places_mm, recorded_mm + _ROUNDING_MM)]
+        added_mm = self._added_mm[bisect_right(self._places_mm, recorded_mm + ROUNDING_MM)]
         return round(recorded_mm + added_mm, 6) if added_mm else recorded_mm
 
     def recorded(self, along_mm: float) -> float:
@@ -40,9 +40,7 @@ class RollPositions:
         if not self._added_mm[-1]:
             return stored
         defects, changed = stored.defects.copy(), msgspec.structs.replace
-        added_mm = np.take(
-            self._added_mm, np.searchsorted(self._places_mm, defects["along_mm"] + _ROUNDING_MM, "right")
-        )
+        added_mm = np.take(self._added_mm, np.searchsorted(self._places_mm, defects["along_mm"] + ROUNDING_MM, "right"))
         defects["along_mm"] = (defects["along_mm"] + added_mm).round(6)
         spans = ((area, self._span(area.along_mm, area.length_mm)) for area in stored.blind_areas)
         return replace(
@@ -77,5 +75,5 @@ class RollPositions:
     def _span(self, recorded_mm: float, length_mm: float) -> tuple[float, float]:
         """It grows by the gaps that lie within it."""
         start_mm, end_mm = self.on_roll(recorded_mm), recorded_mm + length_mm
-        end_mm += self._added_mm[bisect_left(self._places_mm, end_mm - _ROUNDING_MM)]
+        end_mm += self._added_mm[bisect_left(self._places_mm, end_mm - ROUNDING_MM)]
         return start_mm, max(length_mm, round(end_mm - start_mm, 6))

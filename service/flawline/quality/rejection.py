@@ -1,6 +1,7 @@
 """The defects that fail a roll whatever its points: those that run too far, and too many of the full width."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,21 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawline.config.grading import Grading
-from flawline.quality.points import UNITS, Defects, Unit, exact
+from flawline.quality.coverage import Gap
+from flawline.quality.points import UNITS, Defects, Unit, exact, touched
 from flawline.quality.rectangles import Rectangle, covered_widths
+from flawline.reasons import NARROW
+from flawline.store.records import StoredBlindArea
 
 FULL_WIDTH = 0.8
 """The share of the width from which a defect is of full width. A bar fades towards the selvedges."""
 
 _SHORTEST_PIECE_MM = 20.0
-_LONGEST_REACH_MM = 500.0
+_LONGEST_REACH_MM = 250.0
 """A piece of a running defect reaches its own length beyond each of its ends, but no more than this."""
-_LANE_MM = 25.0
+_LANE_MM = 10.0
 """A piece also lies in the lane on each side of it, since the web wanders."""
 _NARROWEST_PIECE = 0.1
 """Of a full-width defect, as a share of the width."""
 _SKEW_MM = 10.0
 """How far a piece of a full-width defect reaches along the web, since the weft is seldom straight."""
+_BAR_MM = 150.0
+"""Full-width defects within this length count as one, and a band counts once for each such length."""
 
 _Floats = NDArray[np.float64]
 
@@ -35,8 +41,10 @@ class LongRun:
     length_mm: float
 
 
-def find_long_runs(defects: Defects, grading: Grading) -> list[LongRun]:
-    """In order. Runs that lie side by side count as one."""
+def find_long_runs(
+    defects: Defects, gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea], grading: Grading
+) -> list[LongRun]:
+    """In order. Runs that lie side by side count as one, and a run goes on through what was not seen."""
     if grading.max_running is None:
         return []
     pieces = defects[defects["length_mm"] >= _SHORTEST_PIECE_MM]
@@ -45,16 +53,39 @@ def find_long_runs(defects: Defects, grading: Grading) -> list[LongRun]:
     first_lanes = pieces["across_mm"] // _LANE_MM - 1
     last_lanes = (pieces["across_mm"] + pieces["width_mm"]) // _LANE_MM + 1
     limit_mm, found = grading.max_running * UNITS[grading.units].mm + 1e-6, [np.empty((0, 2))]
+    unseen_tops_mm, unseen_bottoms_mm, lefts_mm, rights_mm = _unseen_boxes(gaps, blind_areas).T
     # Any other lane holds only some of the pieces of the last of these before it.
-    for lane in np.unique(first_lanes):
+    for lane in np.unique([*first_lanes, *(lefts_mm[np.isfinite(lefts_mm)] // _LANE_MM)]):
         within = (first_lanes <= lane) & (lane <= last_lanes)
-        runs = _joined(starts_mm[within], ends_mm[within], reach_mm[within])
+        hidden = (lefts_mm < (lane + 1) * _LANE_MM) & (lane * _LANE_MM <= rights_mm)
+        tops_mm, bottoms_mm = starts_mm[within], ends_mm[within]
+        reached = _joined(
+            np.concatenate([tops_mm - reach_mm[within], unseen_tops_mm[hidden]]),
+            np.concatenate([bottoms_mm + reach_mm[within], unseen_bottoms_mm[hidden]]),
+        )
+        groups = reached[:, 0].searchsorted(tops_mm, "right") - 1
+        runs = np.full(reached.shape, (np.inf, -np.inf))
+        np.minimum.at(runs[:, 0], groups, tops_mm)
+        np.maximum.at(runs[:, 1], groups, bottoms_mm)
         found.append(runs[runs[:, 1] - runs[:, 0] > limit_mm])
     starts_mm, ends_mm = np.concatenate(found).T
     return [LongRun(round(start, 1), round(end - start, 1)) for start, end in _joined(starts_mm, ends_mm).tolist()]
 
 
-def find_full_width(defects: Defects, width_mm: float) -> _Floats:
+def _unseen_boxes(gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea]) -> _Floats:
+    """The top, bottom, left and right of each. A narrow column is left out, since it hides little of a lane."""
+    wide = (area for area in blind_areas if area.reason not in NARROW)
+    boxes = [
+        *((gap.along_mm, gap.end_mm, -math.inf, math.inf) for gap in gaps),
+        *(
+            (area.along_mm, area.along_mm + area.length_mm, area.across_mm, area.across_mm + area.width_mm)
+            for area in wide
+        ),
+    ]
+    return np.array(boxes, float).reshape(-1, 4)
+
+
+def _find_full_width(defects: Defects, width_mm: float) -> _Floats:
     """The start and end of each length that holds a full-width defect, whole or in pieces, in order."""
     least_mm = FULL_WIDTH * width_mm
     wide = defects[(defects["width_mm"] >= _NARROWEST_PIECE * width_mm) & (width_mm > 0)]
@@ -68,14 +99,27 @@ def find_full_width(defects: Defects, width_mm: float) -> _Floats:
     return _joined(tops_mm, bottoms_mm)
 
 
-def count_full_width(defects: Defects, width_mm: float, grading: Grading) -> int:
-    """The fewest metres or yards that cover them all. So two that grow into one count no less."""
-    unit_mm, count, reached_mm = UNITS[grading.units].mm, 0, -math.inf
-    for start_mm, end_mm in find_full_width(defects, width_mm).tolist():
+def count_full_width(defects: Defects, width_mm: float) -> int:
+    return len(_bar_positions(_find_full_width(defects, width_mm)))
+
+
+def full_width_in_each(defects: Defects, width_mm: float, unit: Unit, count: int) -> NDArray[np.int64]:
+    """For each of `count` metres or yards. One that holds any part of a full-width defect has at least one."""
+    lengths_mm = _find_full_width(defects, width_mm)
+    numbers = (np.array(_bar_positions(lengths_mm)) // unit.mm).clip(0, count - 1).astype(int)
+    holds_any = touched(lengths_mm[:, 0] + _SKEW_MM, lengths_mm[:, 1] - _SKEW_MM, unit.mm, count)
+    return np.maximum(np.bincount(numbers, minlength=count), holds_any)
+
+
+def _bar_positions(lengths_mm: _Floats) -> list[float]:
+    """One for each of the fewest steps of _BAR_MM that cover the lengths. So two that grow into one count no less."""
+    positions_mm, reached_mm = [], -math.inf
+    for start_mm, end_mm in lengths_mm.tolist():
         reached_mm = max(reached_mm, start_mm)
-        more = max(0, math.ceil((end_mm - reached_mm) / unit_mm))
-        count, reached_mm = count + more, reached_mm + more * unit_mm
-    return count
+        while reached_mm < end_mm:
+            positions_mm.append(min(reached_mm + _SKEW_MM, end_mm - _SKEW_MM))
+            reached_mm += _BAR_MM
+    return positions_mm
 
 
 def full_width_per_mm(limit: float, unit: Unit) -> Fraction:
@@ -90,9 +134,9 @@ def is_over_full_width_limit(count: int, length_mm: float, grading: Grading) -> 
     return count > full_width_per_mm(grading.max_full_width, UNITS[grading.units]) * exact(length_mm)
 
 
-def _joined(starts: _Floats, ends: _Floats, reach: _Floats | float = 0.0) -> _Floats:
-    """The start and end of each group of ranges that touch when each is lengthened by its reach, in order."""
-    order = np.argsort(starts - reach, kind="stable")
-    reached = np.maximum.accumulate(np.concatenate([[-np.inf], (ends + reach)[order]]))
-    firsts = np.flatnonzero((starts - reach)[order] > reached[:-1])
-    return np.stack([np.minimum.reduceat(starts[order], firsts), np.maximum.reduceat(ends[order], firsts)], axis=1)
+def _joined(starts: _Floats, ends: _Floats) -> _Floats:
+    """The start and end of each group of ranges that touch, in order."""
+    order = np.argsort(starts, kind="stable")
+    reached = np.maximum.accumulate(np.concatenate([[-np.inf], ends[order]]))
+    firsts = np.flatnonzero(starts[order] > reached[:-1])
+    return np.stack([starts[order][firsts], np.maximum.reduceat(ends[order], firsts)], axis=1)

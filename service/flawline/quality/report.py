@@ -15,6 +15,7 @@ import numpy as np
 from flawline.quality.assessment import Assessment
 from flawline.quality.blind_areas import remedy_for
 from flawline.quality.points import Defects, defect_points, is_running, scores_in_each
+from flawline.quality.positions import ROUNDING_MM
 from flawline.quality.reviews import read_reviews
 from flawline.quality.roll_map import draw_map
 from flawline.quality.rolls import read_events, read_picture
@@ -28,7 +29,7 @@ MAX_PICTURES = 96
 
 _DEFECT_COLUMNS = ("id", "along_mm", "across_mm", "length_mm", "width_mm", "score", "label")
 _DEFECT_DETAILS = ("found_label", "verdict", "camera", "article", "model")
-_DEFECT_KEYS = (*_DEFECT_COLUMNS, *_DEFECT_DETAILS, "points", "running", "hide")
+_DEFECT_KEYS = (*_DEFECT_COLUMNS, *_DEFECT_DETAILS, "points", "running", "hide", "after_gap")
 _BLIND_AREA_KEYS = ("along_mm", "across_mm", "length_mm", "width_mm", "camera", "reason")
 _HIDE_KEYS = ("id", "along_mm", "across_mm", "length_mm", "width_mm", "area_m2", "defects", "usable_percent", "grade")
 
@@ -152,9 +153,11 @@ def _defect_rows(database: sqlite3.Connection, roll: Assessment) -> Iterable[tup
     )
     hides = {number: graded.hide.id for graded in roll.hides for number in graded.defects}
     points = [None] * len(roll.defects) if roll.of_hides else defect_points(roll.defects, roll.grading).tolist()
-    columns = roll.defects["along_mm"].tolist(), points, is_running(roll.defects, roll.unit).tolist()
-    for row, along_mm, scored, running in zip(rows, *columns, strict=True):
-        yield (row[0], along_mm, *row[2:], scored, running, hides.get(row[0]))
+    gap_ids, places_mm = [None, *roll.unknown_gaps_mm], roll.defects["along_mm"]
+    gaps_before = np.searchsorted(list(roll.unknown_gaps_mm.values()), places_mm + ROUNDING_MM, "right")
+    columns = places_mm.tolist(), points, is_running(roll.defects, roll.unit).tolist(), gaps_before.tolist()
+    for row, along_mm, scored, running, gaps in zip(rows, *columns, strict=True):
+        yield (row[0], along_mm, *row[2:], scored, running, hides.get(row[0]), gap_ids[gaps])
 
 
 def _hide_rows(roll: Assessment) -> Iterable[tuple[Any, ...]]:

@@ -1,6 +1,7 @@
 """Which settings a roll is assessed by, and how two sets of them differ."""
 
 import json
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -9,14 +10,17 @@ from pydantic import ValidationError
 from flawline.config import LineConfig
 from flawline.config.grading import RollSettings
 from flawline.errors import LineError
+from flawline.quality.rolls import RollChange
 from flawline.store.records import Roll
 
 _RULES_OF_FORMAT_1 = {"long_scores_in_each": False, "max_running": None, "max_full_width": None}
 
 
-def settings_of(roll: Roll, config: LineConfig) -> RollSettings:
-    """A running roll follows the config, as long as that has its article."""
-    if roll.ended_at is None and (roll.article in config.catalogue or not roll.settings):
+def settings_of(roll: Roll, changes: Iterable[RollChange], config: LineConfig) -> RollSettings:
+    """A running roll follows the config, as long as that has its article and nobody has corrected the article."""
+    given = [change.new for change in changes if (change.kind, change.key) == ("correction", "settings")]
+    is_corrected = bool(roll.settings) and given[-1:] == [roll.settings]
+    if roll.ended_at is None and not is_corrected and (roll.article in config.catalogue or not roll.settings):
         return config.roll_settings(roll.article)
     return parse_settings(roll.settings) if roll.settings else format_1_settings(config, roll.article)
 
@@ -51,11 +55,18 @@ def parse_settings(text: str) -> RollSettings:
 def differences(old: RollSettings, new: RollSettings) -> list[str]:
     """Such as "max_points from 40 to 20"."""
     before, after = _flat(old), _flat(new)
-    return [f"{key} from {_shown(before[key])} to {_shown(after[key])}" for key in after if before[key] != after[key]]
+    changed = [
+        f"{key} from {_shown(before[key])} to {_shown(after[key])}" for key in after if before[key] != after[key]
+    ]
+    if new.fails_despite_gaps and not old.fails_despite_gaps:
+        changed.append("the rule for gaps, which no longer keep a bad roll from failing")
+    return changed
 
 
 def _flat(settings: RollSettings) -> dict[str, Any]:
-    return settings.grading.model_dump(mode="json") | settings.model_dump(mode="json", exclude={"grading"})
+    return settings.grading.model_dump(mode="json") | settings.model_dump(
+        mode="json", exclude={"grading", "fails_despite_gaps"}
+    )
 
 
 def _shown(value: object) -> str:

@@ -151,6 +151,18 @@ def test_a_roll_that_has_just_been_named_takes_the_next_article(lines, flawed, a
     assert (later[0].name, later[0].lot, [roll.article for roll in later]) == ("R-102", "L9", articles)
 
 
+@pytest.mark.parametrize("lines", [0, 320])
+def test_a_press_just_after_a_change_of_article_keeps_the_operator(lines):
+    driven = DrivenLine()
+    command(driven, NewRoll(operator="night crew"))
+    driven.feed(3200)
+    command(driven, ChooseArticle("twill"))
+    driven.step()
+    driven.feed(lines) if lines else driven.wait()
+    driven.step(new_roll=True)
+    assert [roll.operator for roll in driven.stored(Roll)] == ["night crew"] * 2
+
+
 def test_a_roll_that_begins_while_the_next_article_loads_runs_as_that_article(loading):
     driven = DrivenLine()
     driven.feed(320)

@@ -71,6 +71,16 @@ def test_a_roll_is_still_graded_after_a_restart_at_standstill(tmp_path):
         assert not line.query("SELECT * FROM stretches WHERE unknown_length AND reason = 'service down'")
 
 
+def test_a_roll_that_is_ended_at_standstill_is_judged_to_its_end(tmp_path):
+    line = RunningLine(tmp_path, {"line_rate_hz": 3000, "defects_per_m": 0}, patch=STOPS_AFTER_A_WHILE)
+    with line:
+        line.wait_for(lambda now: now.fault is Fault.MOTION_UNKNOWN)
+        stand_still(line)
+        write(line, "new_roll", 1)
+        line.wait_for(lambda now: now.roll_id == 2)
+        line.wait_for(lambda now: now.cameras["main"].lines["inspected"] * 0.2 >= now.roll_start_mm - 0.1, limit_s=20)
+
+
 def test_check_tells_a_line_that_has_no_running_signal(tmp_path):
     line = RunningLine(tmp_path, plc={})
     assert "no running signal" in line.command("check", "line.toml").stdout

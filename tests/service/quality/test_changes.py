@@ -142,3 +142,11 @@ def test_details_and_signatures_stay_text(mill):
     page = html_report(mill)
     assert "<i>" not in page
     assert page.count("=1+1 &lt;i&gt;[red]") == 12
+
+
+def test_a_running_roll_keeps_the_settings_of_its_corrected_article_as_it_will_when_it_ends(mill):
+    mill.save(articles={"silk": {"detector": "silk", "grading": {"max_points": 50}}})
+    roll = mill.add_roll(ended=False)
+    flawline("correct", "line.toml", roll, "--article", "silk")
+    mill.save(articles={"silk": {"detector": "silk", "grading": {"max_points": 20}}})
+    assert mill.assess(roll).grading.max_points == 50

@@ -28,12 +28,16 @@ def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, le
     boxes = data.draw(st.lists(st.tuples(places, st.sampled_from([3, 100, 400, 1700])), max_size=6))
     found = [defect(along, length_mm=min(size, length_mm - along)) for along, size in boxes]
     bars = data.draw(st.lists(st.integers(10, length_mm - 15), max_size=3))
+    bars = [along for index, along in enumerate(bars) if all(abs(along - other) > 175 for other in bars[:index])]
     found += [defect(along, 0, 5, WIDTH_MM) for along in bars]
     gaps = [Gap(along + 0.1, 0.2, ("dark",)) for along in data.draw(st.lists(places, max_size=2))]
     grading = Grading(units=name, max_points=limit, min_piece=float(shortest), max_full_width=most_bars)
     points = unit_points(as_array(found), length_mm, grading).tolist()
     marks = [min(number * unit_mm, length_mm) for number in range(len(points) + 1)]
-    has_bar = [any(start < along + 15 and along - 10 < end for along in bars) for start, end in pairwise(marks)]
+    bars_in = [
+        max(sum(start <= along < end for along in bars), any(start < along + 5 and along < end for along in bars))
+        for start, end in pairwise(marks)
+    ]
 
     def is_good(first, last):
         start, end = marks[first], marks[last]
@@ -41,7 +45,7 @@ def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, le
         return (
             end - start >= Fraction(shortest) * unit_mm
             and sum(points[first:last]) * 100 * unit_mm**2 <= limit * (end - start) * WIDTH_MM
-            and sum(has_bar[first:last]) * 100 * unit_mm <= most_bars * (end - start)
+            and sum(bars_in[first:last]) * 100 * unit_mm <= most_bars * (end - start)
             and not any(start < gap.end_mm and gap.along_mm < end for gap in gaps)
             and not any(top < cut < bottom for top, bottom in short for cut in (start, end))
         )
@@ -54,7 +58,7 @@ def test_no_other_cuts_keep_more_or_keep_as_much_in_fewer_pieces(data, units, le
         return sum(kept), -len(kept)
 
     best_mm, fewest = max(map(worth, product((False, True), repeat=len(points) - 1)))
-    plan = plan_cuts(as_array(found), barred_lengths(gaps, [], [], grading), [], length_mm, WIDTH_MM, grading)
+    plan = plan_cuts(as_array(found), barred_lengths(gaps, [], [], [], grading), [], length_mm, WIDTH_MM, grading)
     assert (sum(piece.length_mm for piece in plan), len(plan)) == (pytest.approx(float(best_mm)), -fewest)
     numbers = {round(float(mark), 3): number for number, mark in enumerate(marks)}
     ends = [(numbers[round(p.along_mm, 3)], numbers[round(p.along_mm + p.length_mm, 3)]) for p in plan]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.service.quality.commands import flawline, html_report, json_report
-from tests.service.stored_rolls import defect
+from tests.service.stored_rolls import blind_area, defect
 
 YARD_MM, WIDTH_MM = 914.4, 1500
 
@@ -49,12 +49,13 @@ def test_a_roll_within_its_points_fails_by_a_rule_that_can_be_switched_off(mill,
         pytest.param(0.5, [], "pass", id="a short good sample"),
         pytest.param(3, [defect(900)], "pass", id="a short roll with a spot"),
         pytest.param(10, bars(1), "pass", id="a short roll with one bar"),
-        pytest.param(20, [bar(4.9, length_mm=300)], "pass", id="one band across a yard mark"),
+        pytest.param(20, [bar(4.95, length_mm=100)], "pass", id="one bar across a yard mark"),
+        pytest.param(100, bars(16, every_yd=8 / 36), "fail", id="bars close together"),
         pytest.param(20, bars(2), "fail", id="a short roll with two bars"),
         pytest.param(100, bars(4), "pass", id="bars at the limit"),
         pytest.param(100, [bar(10 * number - 0.001) for number in range(1, 5)], "pass", id="bars on yard marks"),
         pytest.param(100, bars(5), "fail", id="one bar more"),
-        pytest.param(100, [bar(5, length_mm=5 * YARD_MM)], "fail", id="a band as long as five bars"),
+        pytest.param(100, [bar(5, length_mm=700)], "fail", id="a band that counts as five bars"),
         pytest.param(100, [bar(5 * number, width_mm=1100) for number in range(10)], "pass", id="partial bars"),
         pytest.param(
             100,
@@ -65,6 +66,8 @@ def test_a_roll_within_its_points_fails_by_a_rule_that_can_be_switched_off(mill,
         pytest.param(100, [broken_end(40, 10)], "pass", id="a run at the limit"),
         pytest.param(100, [broken_end(40, 6), broken_end(46.5, 6, 510)], "fail", id="a run in pieces"),
         pytest.param(100, [broken_end(40, 6), broken_end(46, 6, 900)], "pass", id="two runs side by side"),
+        pytest.param(100, [broken_end(40, 6), broken_end(46, 6, 565)], "pass", id="two runs near each other"),
+        pytest.param(100, [broken_end(40, 9.6), defect(50.1 * YARD_MM, 500, 25)], "pass", id="a run and a spot"),
         pytest.param(100, [broken_end(40, 6), broken_end(50, 6)], "pass", id="two runs in a row"),
     ],
 )
@@ -80,6 +83,24 @@ def test_a_limit_of_0_allows_no_full_width_defect(mill):
 def test_a_gap_does_not_save_a_roll_that_a_rule_fails(mill):
     mill.interrupt(roll := mill.add_roll([broken_end(40, 15)]), 5000)
     assert mill.assess(roll).grade == "fail"
+
+
+@pytest.mark.parametrize("unseen", ["gap", "stated length", "blind area", "blind area elsewhere"])
+def test_a_run_goes_on_through_what_was_not_seen(mill, unseen):
+    gap_mm = (49 * YARD_MM, 50.2 * YARD_MM)
+    pieces = [broken_end(40, 9), broken_end(49 if unseen == "stated length" else 50.2, 9)]
+    roll = mill.add_roll(pieces, 200 * YARD_MM, gaps=[gap_mm] * (unseen == "gap"))
+    if unseen == "stated length":
+        mill.interrupt(roll, gap_mm[0], 1.2 * YARD_MM)
+    elif unseen != "gap":
+        mill.add_blind_areas(roll, blind_area(gap_mm[0], 1.2 * YARD_MM, 0 if unseen == "blind area" else 750))
+    assert mill.assess(roll).grade == ("pass" if unseen == "blind area elsewhere" else "fail")
+
+
+def test_the_cut_plan_counts_a_bar_beside_a_yard_mark_once(mill):
+    found = [bar(20 * number + 10.005) for number in range(5)]
+    plan = mill.assess(mill.add_roll(found, 100 * YARD_MM)).cut_plan
+    assert sum(piece.length_mm for piece in plan) > 75 * YARD_MM
 
 
 def test_the_cut_plan_leaves_out_a_long_run(mill):

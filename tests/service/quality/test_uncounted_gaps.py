@@ -116,7 +116,7 @@ def test_the_length_of_a_gap_that_goes_on_cannot_be_stated_yet(mill):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ([1, "--metres", 1], "has 2 such gaps. Name one with --gap: 2, 3"),
+        ([1, "--metres", 1], "has 2 gaps of unknown length. Name one with --gap: 2, 3"),
         ([1, "--metres", 1, "--gap", 9], "no gap 9. Choose one of these: 2, 3"),
         ([1, "--gap", 2], "either --metres or --yards"),
         ([1, "--gap", 2, "--metres", 1, "--yards", 1], "either --metres or --yards"),
@@ -132,3 +132,10 @@ def test_a_refused_length_is_explained_and_stores_nothing(mill, words, message):
     with pytest.raises(LineError, match=message):
         flawline("gap", "line.toml", *words)
     assert json_report()["revision"] == 1
+
+
+def test_the_csv_marks_the_defects_beyond_a_gap_of_unknown_length(mill):
+    gap = mill.interrupt(mill.add_roll([defect(10e3), defect(30e3), defect(60e3)]), 30e3)
+    flawline("report", "-o", file := mill.folder / "defects.csv")
+    rows = csv.DictReader(file.read_text("utf-8-sig").splitlines())
+    assert [row["after_gap"] for row in rows] == ["", str(gap), str(gap)]

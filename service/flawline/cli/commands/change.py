@@ -66,7 +66,7 @@ def gap(
     gap_id: Annotated[int | None, typer.Option("--gap", metavar="ID", help="Which, if the roll has several.")] = None,
     by: By = "",
 ) -> None:
-    """State how much cloth passed in a gap of unknown length, or list a roll's such gaps."""
+    """State how much cloth passed in a gap of unknown length, or list those gaps."""
     from flawline.quality.changes import state_gap_length
     from flawline.quality.points import UNITS
 
