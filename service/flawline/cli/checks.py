@@ -13,6 +13,8 @@ from flawline.errors import USER_ERRORS, LineError, config_table
 from flawline.hmi.login import read_password
 from flawline.ipc import sockets
 from flawline.ipc.client import is_running
+from flawline.store.database import FILE_NAME
+from flawline.store.integrity import find_damage
 from flawline.worker.judging import load_inspector
 from flawline_drivers.camera.settings import GenicamSettings
 from flawline_drivers.listener import open_listener
@@ -33,6 +35,11 @@ def check_line(path: Path) -> Iterator[str]:
     if is_running(config):
         yield "The line is running, so its devices and ports were left alone."
         return
+    if damage := find_damage(database := config.line.data_dir / FILE_NAME):
+        yield (
+            f"Warning: {database} is damaged ({damage}). The line will set it aside when it runs. "
+            "Then run `flawline recover`."
+        )
     try:
         yield from _check_devices(config)
     except USER_ERRORS as error:

@@ -4,10 +4,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flawline.store.columns import SqlValue
 from flawline.store.integrity import ZEROED_END
 from flawline.store.pages import PageFile
-
-SqlValue = int | float | str | bytes | None
 
 _INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}

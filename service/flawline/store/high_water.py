@@ -26,7 +26,7 @@ class HighWater(msgspec.Struct, frozen=True):
     """The sequence that the database had reached."""
     last_ids: dict[str, int]
     boot: str
-    """Names the start of the machine under which it was written. Empty once the store was closed and all was synced."""
+    """Names the boot under which it was written. Empty once the store was closed and all was synced."""
     losses: list[str] = []
     """Those that the line has not yet been told of."""
 

@@ -7,6 +7,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from flawline.store.columns import table_columns
 from flawline.store.damage import DatabaseDamage, is_damage
 from flawline.store.database import connect
 
@@ -61,10 +62,8 @@ def _check(path: Path) -> None:
     with closing(connect(path, "ro")) as database:
         if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise DatabaseDamage(verdict.splitlines()[-1])
-        for table, column in database.execute(
-            "SELECT tables.name, columns.name FROM sqlite_master tables, pragma_table_info(tables.name) columns "
-            "WHERE tables.type = 'table' AND columns.type = 'BLOB'"
-        ).fetchall():
+        columns = table_columns().items()
+        for table, column in [(table, each.name) for table, own in columns for each in own if each.type == "BLOB"]:
             zeroed = f'SELECT 1 FROM "{table}" WHERE substr("{column}", -{len(ZEROED_END)}) = ?'
             if database.execute(zeroed, (ZEROED_END,)).fetchone():
                 raise DatabaseDamage(f"a page of {table} is zeroed")

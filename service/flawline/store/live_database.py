@@ -71,7 +71,7 @@ class LiveDatabase:
         self.close()
         return target
 
-    def make_anew(self) -> Path | None:
+    def restore_file(self) -> Path | None:
         """Copy all that the open connection reads to the database's place. Gives the new name of a file found there."""
         self._keep_folder()
         draft = self.path.with_name(f".{FILE_NAME}.part")

@@ -10,7 +10,7 @@ OVERFLOW = (
     "Their rolls are not graded. Mend the disk, and inspect those rolls again."
 )
 POWER_CUT = (
-    "The machine went down while the line ran, so the last moment's records may be missing. "
+    "The computer went down while the line ran, so the last moment's records may be missing. "
     "Their cloth counts as not inspected. Check the cloth where the line stopped."
 )
 DATABASE_WENT_BACK = (
@@ -31,6 +31,13 @@ def records_missing(roll_ids: Collection[int]) -> str:
     return f"{text} The rolls from id:{first} to id:{last} are missing or not graded, and should be inspected again."
 
 
+def state_invalid(keys: Collection[str]) -> str:
+    return (
+        f"A part of the line's saved state was not valid ({', '.join(keys)}), and the line goes on without it. "
+        "The roll that was running is not graded, and should be inspected again."
+    )
+
+
 def database_set_aside(file: Path, damage: str) -> str:
     return (
         f"The roll database was damaged ({damage}) and is set aside as {file}. The line goes on in a new one. "
@@ -38,7 +45,7 @@ def database_set_aside(file: Path, damage: str) -> str:
     )
 
 
-def database_made_anew(path: Path, foreign: Path | None) -> str:
+def database_restored(path: Path, foreign: Path | None) -> str:
     return (
         f"{path} was deleted or replaced while the line ran. The line has written it anew from the file that it "
         f"still had open. {f'The file that stood in its place is now {foreign.name}. ' if foreign else ''}"

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from flawline.store.salvage import SalvagedRow, table_columns
+from flawline.store.columns import table_columns
+from flawline.store.salvage import SalvagedRow
 
 LOG_TABLES = ("reviews", "roll_changes")
 """What people did. SQLite numbers these rows from 1 in each database, and their order matters."""

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flawline.errors import LineError
+from flawline.store.columns import table_columns
 from flawline.store.database import FILE_NAME, claim_data_dir, open_database
 from flawline.store.files import file_identity
 from flawline.store.high_water import HighWaterFile
 from flawline.store.records import Roll
 from flawline.store.recovered_rows import LOG_TABLES, copy_rows, insert_rows
 from flawline.store.rows import add_lost, write_records
-from flawline.store.salvage import SalvagedFile, SalvagedRow, table_columns
+from flawline.store.salvage import SalvagedFile, SalvagedRow
 from flawline.store.set_aside import damaged_files, delete_note, read_note
 
 _END_EARLIER_ROLLS = """

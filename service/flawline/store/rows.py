@@ -41,6 +41,11 @@ def stored_ids(database: sqlite3.Connection) -> dict[str, int]:
     }
 
 
+def has_state(database: sqlite3.Connection) -> bool:
+    """False until a line has written to the database."""
+    return bool(database.execute("SELECT 1 FROM state").fetchone())
+
+
 def highest_ids(*sources: Mapping[str, int]) -> dict[str, int]:
     return {kind: max(ids.get(kind, 0) for ids in sources) for source in sources for kind in source}
 

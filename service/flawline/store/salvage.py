@@ -3,16 +3,14 @@
 Columns are taken from the present schema, which fits an older file as long as migrations only append them.
 """
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from flawline.store.btree import SqlValue, TreeEntry, read_leaves, read_tree
+from flawline.store.btree import TreeEntry, read_leaves, read_tree
+from flawline.store.columns import SqlValue, table_columns
 from flawline.store.database import refuse_later_version
 from flawline.store.pages import PageFile
 from flawline.store.records import State
@@ -20,34 +18,6 @@ from flawline.store.rows import ID_COLUMNS
 from flawline.store.schema import MIGRATIONS
 
 SalvagedRow = dict[str, SqlValue]
-
-_TYPES: dict[str, type | tuple[type, ...]] = {"INTEGER": int, "REAL": (int, float), "TEXT": str, "BLOB": bytes}
-
-
-@dataclass(frozen=True)
-class TableColumn:
-    name: str
-    type: str
-    is_required: bool
-    """It has no default and cannot be null."""
-
-    def accepts(self, value: SqlValue) -> bool:
-        if value is None:
-            return not self.is_required
-        is_zeroed = isinstance(value, str) and value.endswith("\0")
-        return isinstance(value, _TYPES[self.type]) and not is_zeroed
-
-
-@cache
-def table_columns() -> dict[str, list[TableColumn]]:
-    """The first column of each table is its rowid."""
-    columns = 'SELECT name, type, "notnull" AND dflt_value IS NULL FROM pragma_table_info(?)'
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(";".join(MIGRATIONS))
-        return {
-            table: [TableColumn(*column) for column in database.execute(columns, (table,))]
-            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        }
 
 
 class SalvagedFile:

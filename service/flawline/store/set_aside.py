@@ -8,7 +8,10 @@ from typing import Literal
 
 import msgspec
 
+from flawline.store import losses
 from flawline.store.files import sync_folder
+from flawline.store.records import State
+from flawline.store.waiting import WaitingRecords
 
 
 class RecoveryNote(msgspec.Struct, frozen=True):
@@ -16,6 +19,9 @@ class RecoveryNote(msgspec.Struct, frozen=True):
     """These went on in the new database. Each has 1 in `records_lost` for its part that is in the file."""
     sequence: int = 0
     """The file must have reached it, or else some commits are in neither database."""
+    damage: str = ""
+    lost: dict[int, int] = {}
+    """By roll, the records that were known to be lost, in case the line restarts before it can store that."""
     version: int = 1
 
 
@@ -50,10 +56,20 @@ def damaged_files(data_dir: Path) -> list[Path]:
     return sorted(data_dir.glob("*-damaged-*.sqlite"), reverse=True)
 
 
-def write_note(file: Path, note: RecoveryNote) -> None:
+def carry_over(file: Path, damage: str, sequence: int, waiting: WaitingRecords, state: State) -> str:
+    """Let the present rolls go on in the new database, and note them beside the file. Gives the loss to report."""
+    lost = dict(waiting.lost)
+    note = RecoveryNote(waiting.carry_over(state.rolls), sequence, damage, lost)
     # Without its note a file is still recovered, and its rolls only stay ungraded.
     with suppress(OSError):
         _note_of(file).write_bytes(msgspec.json.encode(note))
+    return losses.database_set_aside(file, damage)
+
+
+def newest_note(data_dir: Path) -> tuple[Path | None, RecoveryNote | None]:
+    """The file that was set aside last, and its note if it still waits for `flawline recover`."""
+    file = next(iter(damaged_files(data_dir)), None)
+    return file, read_note(file) if file else None
 
 
 def read_note(file: Path) -> RecoveryNote | None:

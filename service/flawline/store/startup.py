@@ -16,10 +16,11 @@ from flawline.store.high_water import FoundHighWater, boot_id
 from flawline.store.integrity import find_damage
 from flawline.store.journal import Journal
 from flawline.store.live_database import LiveDatabase
-from flawline.store.records import Defect, Record, State
-from flawline.store.rows import ID_COLUMNS, highest_ids, stored_ids
+from flawline.store.records import Defect, Record, Roll, State
+from flawline.store.rows import ID_COLUMNS, has_state, highest_ids, stored_ids
 from flawline.store.salvage import SalvagedFile
-from flawline.store.set_aside import RecoveryNote, write_note
+from flawline.store.saved_state import decode_state
+from flawline.store.set_aside import carry_over, newest_note
 from flawline.store.waiting import WaitingRecords
 
 SKIPPED_IDS = 10_000
@@ -52,9 +53,8 @@ class Startup:
             self.losses.append(losses.DATABASE_WENT_BACK)
         if damaged_file:
             # Last, because `flawline status` shows only the newest, and this one names the remedy.
-            self.losses.append(losses.database_set_aside(damaged_file, damage))
-            roll_ids = self.waiting.carry_over(self.state.rolls)
-            write_note(damaged_file, RecoveryNote(roll_ids, max(self.stored, self._last_missing)))
+            reached = max(self.stored, self._last_missing)
+            self.losses.append(carry_over(damaged_file, damage, reached, self.waiting, self.state))
             self.stored = 0
         self._take_ids()
         self.losses = list(dict.fromkeys(self.losses))
@@ -77,14 +77,16 @@ class Startup:
                 file = database.set_aside()
             except OSError as refusal:
                 raise cannot_open(database.path, refusal) from error
-            self._go_on_without(file)
+            self._find_state_elsewhere(file)
             return file, str(damage)
-        return None, ""
+        return (None, "") if has_state(database.connection()) else self._resume_set_aside(database.path.parent)
 
     def _read_database(self, database: sqlite3.Connection) -> None:
         for sequence, text in database.execute("SELECT sequence, CAST(json AS BLOB) FROM state").fetchall():
-            self.state = msgspec.json.decode(text, type=State)
+            self.state, invalid_keys = decode_state(text)
             self.stored = self.sequence = sequence
+            if invalid_keys:
+                self._note_invalid_state(database, invalid_keys)
         self._ids = highest_ids(self._ids, stored_ids(database))
         rows = database.execute(
             "SELECT * FROM defects WHERE state IN ('provisional', 'open') "
@@ -92,13 +94,30 @@ class Startup:
         ).fetchall()
         self._defects = {row["id"]: msgspec.convert(dict(row), Defect) for row in rows}
 
-    def _go_on_without(self, file: Path) -> None:
-        """Take the state from elsewhere, and with it all that the journal has without a gap."""
+    def _note_invalid_state(self, database: sqlite3.Connection, keys: list[str]) -> None:
+        self.losses.append(losses.state_invalid(keys))
+        for row in database.execute("SELECT * FROM rolls WHERE ended_at IS NULL").fetchall():
+            self.waiting.lost[row["id"]] += 1
+            if not self.state.rolls:
+                self._hold([replace(msgspec.convert(dict(row), Roll), ended_at=time.time())])
+
+    def _resume_set_aside(self, data_dir: Path) -> tuple[Path | None, str]:
+        """The last process may have set a file aside, and ended before it could write to the new database."""
+        mark = self._high_water.mark
+        file, note = newest_note(data_dir)
+        if not file or not note or (mark and mark.stored > note.sequence):
+            return None, ""
+        self._find_state_elsewhere(file, note.sequence)
+        self.waiting.lost.update(note.lost)
+        return file, note.damage
+
+    def _find_state_elsewhere(self, file: Path, reached: int = 0) -> None:
+        """Take with it all that the journal has without a gap. `reached` is a sequence that the file is to hold."""
         journaled = {entry.sequence for entry in self._journal.entries(after=0)}
         if (mark := self._high_water.mark) and self._high_water.state:
-            self.stored, self.state = mark.stored, self._high_water.state
+            self.stored, self.state = max(mark.stored, reached), self._high_water.state
         else:
-            self.stored = max(self.stored, min(journaled, default=1) - 1)
+            self.stored = max(self.stored, reached, min(journaled, default=1) - 1)
             self._salvage_state(file)
         self.sequence = self.stored
         while self.sequence in journaled:

@@ -18,7 +18,8 @@ from flawline.store.live_database import LiveDatabase
 from flawline.store.records import Record, State
 from flawline.store.retention import Retention
 from flawline.store.rows import add_lost, write_records
-from flawline.store.set_aside import RecoveryNote, write_note
+from flawline.store.saved_state import decode_state
+from flawline.store.set_aside import carry_over
 from flawline.store.startup import Startup
 from flawline_models.core.strips import Pixels
 from flawline_models.images import encode_image, to_8_bit
@@ -158,7 +159,7 @@ class Store:
     def _store_waiting(self) -> str:
         """Gives the reason if there is no room."""
         if self._database.has_moved:
-            self._make_anew()
+            self._restore_file()
         self._database.raise_damage()
         if self._mark_error:
             with self._lock:
@@ -176,20 +177,19 @@ class Store:
         finally:
             self._database.note_written()
 
-    def _make_anew(self) -> None:
+    def _restore_file(self) -> None:
         self._database_error = self._database_error or f"{self._database.path} was deleted or replaced; saving it anew"
-        foreign = self._database.make_anew()
+        foreign = self._database.restore_file()
         with self._lock:
-            self._losses.append(losses.database_made_anew(self._database.path, foreign))
+            self._losses.append(losses.database_restored(self._database.path, foreign))
             self._write_mark(boot_id())
 
     def _set_aside(self, damage: Exception) -> None:
         file = self._database.set_aside()
         with self._lock:
-            roll_ids = self._waiting.carry_over(msgspec.json.decode(self._state_json, type=State).rolls)
-            self._losses.append(losses.database_set_aside(file, str(damage)))
+            state, _ = decode_state(self._state_json)
+            self._losses.append(carry_over(file, str(damage), self._stored, self._waiting, state))
             self._write_mark(boot_id())
-        write_note(file, RecoveryNote(roll_ids, self._stored))
 
     def _write(self, database: sqlite3.Connection) -> None:
         with self._lock:

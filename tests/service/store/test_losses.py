@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from flawline.cli.checks import check_line
 from flawline.store import high_water, losses, startup
 from flawline.store.database import FILE_NAME
-from flawline.store.records import Roll, State
+from flawline.store.integrity import find_damage
+from flawline.store.records import MotionHistory, Roll, State
 from flawline.store.set_aside import damaged_files, wal_of
 from flawline.store.writer import Store
-from tests.service.running import wait_until
+from tests.service.running import RunningLine, wait_until
 from tests.service.store.helpers import (
     PAGE_BYTES,
     RELEASED,
@@ -148,6 +150,34 @@ def test_a_zeroed_page_that_sqlite_cannot_notice_is_found(tmp_path):
     zero_page(tmp_path / FILE_NAME, pages_of(tmp_path, "pictures", "overflow")[-1])
     with closing(Store(tmp_path, ROOMY)) as store:
         assert "a page of pictures is zeroed" in wait_until(store.take_losses)[0]
+
+
+def test_zeros_in_a_table_of_the_mills_own_are_no_damage(tmp_path):
+    start(tmp_path)
+    query(tmp_path, "CREATE TABLE mill_notes (scan BLOB)")
+    query(tmp_path, "INSERT INTO mill_notes VALUES (zeroblob(4000))")
+    assert find_damage(tmp_path / FILE_NAME) is None
+
+
+@pytest.mark.parametrize("key", ["motion", "rolls"])
+def test_an_invalid_part_of_the_state_costs_the_running_rolls_grade_but_not_the_database(tmp_path, key):
+    nan = float("nan")
+    invalid = {"motion": MotionHistory(known_at=nan), "rolls": [Roll(1, "R-1", "twill", nan, 0.0)]}
+    with closing(Store(tmp_path, ROOMY)) as store:
+        store.commit(State(**{"rolls": [ROLL], "article": "twill", key: invalid[key]}), [ROLL], {})
+    state, told = start(tmp_path)
+    assert (told, state.article, damaged_files(tmp_path)) == ([losses.state_invalid([key])], "twill", [])
+    assert query(tmp_path, "SELECT records_lost, ended_at IS NULL FROM rolls") == [(1, key != "rolls")]
+    assert start(tmp_path)[1] == []
+
+
+def test_check_warns_of_a_damaged_database(tmp_path):
+    line = RunningLine(tmp_path, {})
+    (folder := line.config.line.data_dir).mkdir()
+    start(folder)
+    assert "damaged (" not in "".join(check_line(tmp_path / "line.toml"))
+    zero_page(folder / FILE_NAME, pages_of(folder, "hides")[0])
+    assert "damaged (" in "".join(check_line(tmp_path / "line.toml"))
 
 
 @pytest.mark.parametrize("what", ["database", "WAL", "folder", "replaced"])

@@ -10,15 +10,16 @@ import pytest
 from msgspec.structs import replace
 
 from flawline.cli.commands.recover import recover as recover_command
+from flawline.config.tables import StorageSettings
 from flawline.errors import LineError
 from flawline.quality.changes import correct_roll, regrade_roll
 from flawline.quality.reviews import add_review
 from flawline.quality.rolls import read_roll, reading
 from flawline.store import recovery
+from flawline.store.columns import table_columns
 from flawline.store.database import FILE_NAME, back_up, claim_data_dir
 from flawline.store.records import Roll, State
 from flawline.store.recovery import recover
-from flawline.store.salvage import table_columns
 from flawline.store.schema import ROLL_TABLES
 from flawline.store.set_aside import damaged_files
 from flawline.store.writer import Store
@@ -27,6 +28,7 @@ from tests.service.store.helpers import PAGE_BYTES, ROOMY, count, defect, pages_
 from tests.service.stored_rolls import Mill, scattered
 
 ARTICLES = {"twill": {"number": 1}}
+NO_ROOM = StorageSettings(min_free_gb=1e9)
 
 
 @pytest.fixture
@@ -41,9 +43,9 @@ def mill(tmp_path):
     return mill
 
 
-def run_line(folder, defects=0):
+def run_line(folder, defects=0, limits=ROOMY):
     """The running roll gets that many more defects. Gives the losses that the store reported."""
-    with closing(Store(folder, ROOMY)) as store:
+    with closing(Store(folder, limits)) as store:
         state = store.state_at_start
         first = state.last_ids["defect"] + 1
         state = replace(state, last_ids=state.last_ids | dict.fromkeys(("defect", "box"), first + defects - 1))
@@ -162,6 +164,22 @@ def test_a_roll_that_ran_through_two_damaged_files_needs_both(mill):
     assert recover(mill.data_dir, older).incomplete_rolls == []
     assert recover(mill.data_dir, newer).incomplete_rolls == []
     assert len(mill.assess(3).defects) == 102
+
+
+@pytest.mark.parametrize("table", [None, "hides"], ids=["found at the start", "found later"])
+def test_a_restart_before_the_first_write_to_the_new_database_loses_nothing(mill, table):
+    zero_page(mill.data_dir / FILE_NAME, pages_of(mill.data_dir, table)[0] if table else 1)
+    told = [run_line(mill.data_dir, 1, NO_ROOM) for _ in range(2)]
+    assert told == [run_line(mill.data_dir, 1)] * 2 and "flawline recover" in told[0][0]
+    (file,) = damaged_files(mill.data_dir)
+    assert (recover(mill.data_dir, file).incomplete_rolls, len(mill.assess(3).defects)) == ([], 103)
+
+
+def test_a_note_from_an_earlier_damage_does_not_hide_that_the_new_database_was_deleted(mill):
+    set_aside(mill, defects=1)
+    (mill.data_dir / FILE_NAME).unlink()
+    (loss,) = run_line(mill.data_dir)
+    assert "Records are missing" in loss
 
 
 def test_a_recovery_that_fails_can_be_repeated(mill, monkeypatch):

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from flawline.store.columns import table_columns
 from flawline.store.database import FILE_NAME, open_database
-from flawline.store.salvage import SalvagedFile, table_columns
+from flawline.store.salvage import SalvagedFile
 from flawline.store.set_aside import wal_of
 from tests.service.store.helpers import PAGE_BYTES, pages_of, zero, zero_from, zero_page
 
