@@ -90,6 +90,14 @@ def refuse_later_version(path: Path, version: int, newest: int) -> None:
         raise LineError(f"{path}: this database has version {version}, from a later Flawline. Upgrade Flawline.")
 
 
+def used_and_spare_bytes(database: sqlite3.Connection) -> tuple[int, int]:
+    """The spare bytes are part of the file, and new rows fill them first."""
+    pages, spare, page_bytes = (
+        database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - spare) * page_bytes, spare * page_bytes
+
+
 def back_up(data_dir: Path, target: Path) -> None:
     """Write a consistent copy, while the line goes on writing."""
     if target.exists():

@@ -8,18 +8,24 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from flawline.errors import LineError
-from flawline.store.columns import table_columns
-from flawline.store.database import FILE_NAME, claim_data_dir, open_database
+from flawline.store.columns import SqlValue, table_columns
+from flawline.store.database import FILE_NAME, claim_data_dir, open_database, used_and_spare_bytes
 from flawline.store.files import file_identity
 from flawline.store.high_water import HighWaterFile
+from flawline.store.mending import mend_rolls
 from flawline.store.records import Roll
 from flawline.store.recovered_rows import LOG_TABLES, copy_rows, insert_rows
-from flawline.store.rows import add_lost, write_records
+from flawline.store.recovery_lock import recovering
+from flawline.store.rows import add_lost, has_state, write_records
 from flawline.store.salvage import SalvagedFile, SalvagedRow
-from flawline.store.set_aside import damaged_files, delete_note, read_note
+from flawline.store.set_aside import damaged_files, delete_note, newest_note, read_note
+
+_BEING_COPIED = -1
+"""A roll's `records_lost` until all its rows are there. It is not graded meanwhile, also if the recovery is cut off."""
 
 _END_EARLIER_ROLLS = """
     UPDATE rolls SET
@@ -38,6 +44,8 @@ class RecoveryReport:
     """A phrase for each part that could not be read."""
     incomplete_rolls: list[int] = field(default_factory=list)
     """The file's rolls that lack records, and so are not graded."""
+    database_bytes: int = 0
+    """The size of the live database, before the line has deleted anything to make room."""
 
 
 def recover(data_dir: Path, file: Path) -> RecoveryReport:
@@ -51,11 +59,17 @@ def recover(data_dir: Path, file: Path) -> RecoveryReport:
             raise LineError(f"{file}: no table in this file can be read. Give `flawline recover` a backup instead.")
         try:
             database = stack.enter_context(closing(_open_live(data_dir, salvaged, file, stack)))
+            stack.enter_context(recovering(data_dir))
             _refuse_other_records(database, salvaged, file)
             if not HighWaterFile(data_dir).read().exists and salvaged.state()[1]:
                 # No line has run in this folder, so the first goes on where the file ends.
                 copy_rows(database, "state", filter(None, salvaged.rows("state")))
-            return _Recovery(database, salvaged, file).run()
+            _refuse_unwritten_database(database, data_dir)
+            report = _Recovery(database, salvaged, file).run()
+            mend_rolls(database, data_dir, salvaged, set(report.incomplete_rolls))
+            report.incomplete_rolls = incomplete_rolls(database, set(report.incomplete_rolls))
+            report.database_bytes, _ = used_and_spare_bytes(database)
+            return report
         except sqlite3.Error as error:
             raise LineError(
                 f"{data_dir / FILE_NAME}: cannot write the recovered rows: {error}. "
@@ -64,7 +78,7 @@ def recover(data_dir: Path, file: Path) -> RecoveryReport:
 
 
 def incomplete_rolls(database: sqlite3.Connection, among: set[int]) -> list[int]:
-    incomplete = database.execute("SELECT id FROM rolls WHERE records_lost > 0 ORDER BY id")
+    incomplete = database.execute("SELECT id FROM rolls WHERE records_lost != 0 ORDER BY id")
     return [roll_id for (roll_id,) in incomplete if roll_id in among]
 
 
@@ -95,6 +109,16 @@ def _refuse_other_records(database: sqlite3.Connection, salvaged: SalvagedFile, 
                 )
 
 
+def _refuse_unwritten_database(database: sqlite3.Connection, data_dir: Path) -> None:
+    """The rolls that go on in it must be there first, with the lost record that the recovery takes back."""
+    _, note = newest_note(data_dir)
+    if note and note.rolls and not has_state(database):
+        raise LineError(
+            f"{data_dir / FILE_NAME}: the line has not yet written to this new database, so nothing was copied. "
+            "Check the free space, run the line, and then run `flawline recover` again."
+        )
+
+
 class _Recovery:
     def __init__(self, database: sqlite3.Connection, salvaged: SalvagedFile, file: Path) -> None:
         self._database, self._salvaged, self._file = database, salvaged, file
@@ -107,6 +131,7 @@ class _Recovery:
         """Ranges of rolls that may have lost an unknown number of records."""
 
     def run(self) -> RecoveryReport:
+        self._copy_rolls()
         for name in self._salvaged.tables:
             if name not in ("rolls", "state"):
                 self._copy(name)
@@ -115,7 +140,7 @@ class _Recovery:
             self._doubtful.append((-math.inf, math.inf))
         if None in self._salvaged.rows("rolls"):
             self._report.unreadable.append("some of the rolls")
-        self._copy_rolls()
+        self._count_lost_records()
         return self._report
 
     def _copy(self, name: str) -> None:
@@ -141,7 +166,7 @@ class _Recovery:
                 in_gap = True
                 continue
             if isinstance(roll_id := row.get("roll_id"), int):
-                self._roll_ids.add(roll_id)
+                self._add_placeholder_roll(roll_id)
                 if in_gap:
                     gaps.append((min(roll_id, later), max(roll_id, later)))
                 later, in_gap = roll_id, False
@@ -165,27 +190,46 @@ class _Recovery:
         return lost
 
     def _copy_rolls(self) -> None:
+        """Before their rows, so that the line can delete those in their turn if the recovery is cut off."""
+        note = read_note(self._file)
+        # A roll that went on in the new database, and has been deleted there, lacks its later part as well.
+        carried = dict.fromkeys(note.rolls if note else [], 2)
+        rows = [row | {"records_lost": carried.get(roll_id, _BEING_COPIED)} for roll_id, row in self._rolls.items()]
+        with self._database:
+            self._report.copied["rolls"] = insert_rows(self._database, "rolls", rows)
+            self._database.execute(_END_EARLIER_ROLLS)
+
+    def _count_lost_records(self) -> None:
         """Last and in one transaction, so that no roll is ever graded on a part of its rows."""
         database, carried = self._database, self._carried_rolls()
-        roll_ids = self._roll_ids | set(self._lost) | carried
-        for roll_id in roll_ids:
-            if any(first <= roll_id <= last for first, last in self._doubtful):
+        for roll_id in set(self._lost) | carried:
+            self._add_placeholder_roll(roll_id)
+        doubtful = set(self._doubtful)
+        for roll_id in self._roll_ids:
+            if any(first <= roll_id <= last for first, last in doubtful):
                 self._lost[roll_id] = max(1, self._lost[roll_id])
-        stated = {roll_id: int(str(row["records_lost"] or 0)) for roll_id, row in self._rolls.items()}
         with database:
             database.execute("BEGIN IMMEDIATE")
-            self._report.copied["rolls"] = insert_rows(database, "rolls", self._rolls.values())
-            self._make_up_rolls(roll_ids)
-            # A roll that went on in the new database exchanges its one lost record for what the file says.
-            add_lost(database, {roll_id: stated[roll_id] - 1 for roll_id in carried if roll_id in stated})
-            database.executemany(
-                "UPDATE rolls SET records_lost = max(records_lost, ?) WHERE id = ?",
-                [(self._lost[roll_id], roll_id) for roll_id in roll_ids],
-            )
+            for live in database.execute("SELECT id, ended_at, length_mm, records_lost FROM rolls").fetchall():
+                if (lost := self._records_lost(live, carried)) != live["records_lost"]:
+                    database.execute("UPDATE rolls SET records_lost = ? WHERE id = ?", (lost, live["id"]))
             database.execute(_END_EARLIER_ROLLS)
             if carried:  # Before the commit, since a second exchange could hide a real loss.
                 delete_note(self._file)
-        self._report.incomplete_rolls = incomplete_rolls(database, roll_ids)
+        self._report.incomplete_rolls = incomplete_rolls(database, self._roll_ids)
+
+    def _records_lost(self, live: sqlite3.Row, carried: set[int]) -> int:
+        lost: int = live["records_lost"]
+        row = self._rolls.get(live["id"])
+        stated = abs(int(str(row["records_lost"] or 0))) if row else 0
+        if lost == _BEING_COPIED:
+            if not row or any(row[name] != live[name] for name in ("ended_at", "length_mm")):
+                return lost  # It waits for another file.
+            lost = stated
+        elif row and live["id"] in carried:
+            # A roll that went on in the new database exchanges its one lost record for what the file says.
+            lost += stated - 1
+        return max(lost, self._lost[live["id"]])
 
     def _carried_rolls(self) -> set[int]:
         """The rolls that went on in the new database and wait for this file."""
@@ -199,11 +243,23 @@ class _Recovery:
         later = (read_note(other) for other in damaged_files(self._file.parent) if other.name > self._file.name)
         return set() if any(each and each.rolls for each in later) else set(note.rolls)
 
-    def _make_up_rolls(self, roll_ids: set[int]) -> None:
+    def _add_placeholder_roll(self, roll_id: int) -> None:
         """Rows whose roll cannot be read would otherwise be out of reach, and never be deleted."""
-        end = "SELECT coalesce(max(along_mm + length_mm), 0) FROM stretches WHERE roll_id = ?"
-        for roll_id in roll_ids - {roll_id for (roll_id,) in self._database.execute("SELECT id FROM rolls")}:
-            (length_mm,), now_s = self._database.execute(end, (roll_id,)).fetchone(), time.time()
+        if roll_id in self._roll_ids:
+            return
+        self._roll_ids.add(roll_id)
+        if not self._database.execute("SELECT 1 FROM rolls WHERE id = ?", (roll_id,)).fetchone():
+            length_mm, now_s = self._lengths_mm.get(roll_id, 0.0), time.time()
             roll = Roll(roll_id, f"recovered-{roll_id}", "", now_s, 0.0, length_mm, ended_at=now_s)
-            write_records(self._database, [roll])
-            self._lost[roll_id] += 1
+            with self._database:
+                write_records(self._database, [roll])
+                add_lost(self._database, {roll_id: 1})
+
+    @cached_property
+    def _lengths_mm(self) -> dict[SqlValue, float]:
+        """By roll, where its last stretch ends."""
+        lengths_mm: dict[SqlValue, float] = {}
+        for row in filter(None, self._salvaged.rows("stretches")):
+            end_mm = float(row["along_mm"] or 0) + float(row["length_mm"] or 0)
+            lengths_mm[row["roll_id"]] = max(end_mm, lengths_mm.get(row["roll_id"], 0.0))
+        return lengths_mm

@@ -27,8 +27,8 @@ def write_records(database: sqlite3.Connection, records: Collection[Record]) -> 
 
 
 def add_lost(database: sqlite3.Connection, lost: Mapping[int, int]) -> None:
-    """`lost` counts records by the id of their roll."""
-    update = "UPDATE rolls SET records_lost = records_lost + ? WHERE id = ?"
+    """`lost` counts records by the id of their roll. An unfinished recovery's -1 must not cancel one out."""
+    update = "UPDATE rolls SET records_lost = abs(records_lost) + ? WHERE id = ?"
     database.executemany(update, [(number, roll_id) for roll_id, number in lost.items()])
 
 

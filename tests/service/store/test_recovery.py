@@ -4,7 +4,7 @@ import os
 import random
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 from msgspec.structs import replace
@@ -17,9 +17,11 @@ from flawline.quality.reviews import add_review
 from flawline.quality.rolls import read_roll, reading
 from flawline.store import recovery
 from flawline.store.columns import table_columns
-from flawline.store.database import FILE_NAME, back_up, claim_data_dir
+from flawline.store.database import FILE_NAME, back_up, claim_data_dir, open_database
 from flawline.store.records import Roll, State
+from flawline.store.recovered_rows import copy_rows
 from flawline.store.recovery import recover
+from flawline.store.retention import Retention
 from flawline.store.schema import ROLL_TABLES
 from flawline.store.set_aside import damaged_files
 from flawline.store.writer import Store
@@ -170,6 +172,8 @@ def test_a_roll_that_ran_through_two_damaged_files_needs_both(mill):
 def test_a_restart_before_the_first_write_to_the_new_database_loses_nothing(mill, table):
     zero_page(mill.data_dir / FILE_NAME, pages_of(mill.data_dir, table)[0] if table else 1)
     told = [run_line(mill.data_dir, 1, NO_ROOM) for _ in range(2)]
+    with pytest.raises(LineError, match="not yet written"):
+        recover(mill.data_dir, damaged_files(mill.data_dir)[0])
     assert told == [run_line(mill.data_dir, 1)] * 2 and "flawline recover" in told[0][0]
     (file,) = damaged_files(mill.data_dir)
     assert (recover(mill.data_dir, file).incomplete_rolls, len(mill.assess(3).defects)) == ([], 103)
@@ -182,16 +186,87 @@ def test_a_note_from_an_earlier_damage_does_not_hide_that_the_new_database_was_d
     assert "Records are missing" in loss
 
 
-def test_a_recovery_that_fails_can_be_repeated(mill, monkeypatch):
-    def refuse(*_):
-        raise sqlite3.OperationalError("database or disk is full")
+@contextmanager
+def after_each_table(action):
+    def copy_and_act(database, table, rows):
+        copied = copy_rows(database, table, rows)
+        action(table)
+        return copied
 
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recovery, "copy_rows", copy_and_act)
+        yield
+
+
+def cut_off_recovery(folder, file):
+    def refuse(table):
+        if table == "stretches":
+            raise sqlite3.OperationalError("database or disk is full")
+
+    with after_each_table(refuse), pytest.raises(LineError, match=r"disk is full.*again"):
+        recover(folder, file)
+
+
+def make_room(folder, max_gb, min_free_gb=0):
+    with closing(open_database(folder)) as database:
+        return Retention(folder, StorageSettings(max_gb=max_gb, min_free_gb=min_free_gb)).make_room(database)
+
+
+def test_a_recovery_that_is_cut_off_grades_no_roll_and_a_second_completes_it(mill):
+    before = everything(mill.data_dir)
     file = set_aside(mill)
-    with monkeypatch.context() as patch:
-        patch.setattr(recovery, "add_lost", refuse)
-        with pytest.raises(LineError, match=r"disk is full.*again"):
-            recover(mill.data_dir, file)
+    cut_off_recovery(mill.data_dir, file)
+    assert all(mill.assess(roll).stored.records_lost for roll in (1, 2, 3))
     assert recover(mill.data_dir, file).incomplete_rolls == []
+    assert everything(mill.data_dir) | {"state": []} == before | {"state": []}
+
+
+@pytest.mark.parametrize("table", ["hides", "rolls"], ids=["rolls readable", "rolls lost"])
+def test_the_rows_of_a_recovery_that_was_cut_off_are_deleted_in_their_turn(mill, table):
+    file = set_aside(mill, pages_of(mill.data_dir, table)[0])
+    cut_off_recovery(mill.data_dir, file)
+    make_room(mill.data_dir, 1e-6)
+    assert query(mill.data_dir, "SELECT roll_id FROM defects UNION SELECT roll_id FROM stretches") == [(3,)]
+
+
+def test_the_line_deletes_nothing_during_a_recovery_and_the_oldest_rolls_after_it(mill):
+    file, reasons = set_aside(mill), set()
+    newer = mill.add_roll(ended=False)
+    query(mill.data_dir, "UPDATE rolls SET ended_at = 1 WHERE id = 3")
+    with after_each_table(lambda _: reasons.update(make_room(mill.data_dir, 1e-6, free_gb) for free_gb in (0, 1e9))):
+        report = recover(mill.data_dir, file)
+    assert reasons == {"", "the disk is nearly full; free some space"}
+    assert (count(mill.data_dir, "defects"), count(mill.data_dir, "pictures")) == (300, 3)
+    make_room(mill.data_dir, (report.database_bytes - 1) / 1e9)
+    assert query(mill.data_dir, "SELECT id FROM rolls") == [(2,), (3,), (newer,)]
+
+
+def test_the_command_says_when_the_database_has_grown_too_large(mill, capsys):
+    set_aside(mill)
+    mill.save(articles=ARTICLES, storage={"max_gb": 1e-6})
+    recover_command(mill.path)
+    assert "raise storage.max_gb" in capsys.readouterr().out
+
+
+def test_a_roll_whose_later_part_has_been_deleted_is_not_graded_on_its_first(mill):
+    file = set_aside(mill, defects=1)
+    mill.add_roll(ended=False)
+    query(mill.data_dir, "UPDATE rolls SET ended_at = 1 WHERE id = 3")
+    make_room(mill.data_dir, 1e-6)
+    assert recover(mill.data_dir, file).incomplete_rolls == [3]
+
+
+@pytest.mark.parametrize(("also_lost", "incomplete"), [([], [3]), (["reviews"], [1, 3])])
+def test_a_backup_mends_a_roll_that_had_ended_unless_a_later_review_may_be_lost(mill, tmp_path, also_lost, incomplete):
+    back_up(mill.data_dir, backup := tmp_path / "backup.sqlite")
+    review(mill, 1, "rejected", 1.0)
+    first, *_, last = pages_of(mill.data_dir, "defects")
+    for page in [last, *(pages_of(mill.data_dir, table)[0] for table in also_lost)]:
+        zero_page(mill.data_dir / FILE_NAME, page)
+    file = set_aside(mill, first)
+    assert recover(mill.data_dir, file).incomplete_rolls == [1, 3]
+    assert [recover(mill.data_dir, each).incomplete_rolls for each in (backup, file)] == [incomplete] * 2
+    assert count(mill.data_dir, "defects") == 300
 
 
 def test_a_roll_that_ran_while_the_backup_was_made_is_ended_and_not_graded(mill, tmp_path):

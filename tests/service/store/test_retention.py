@@ -44,6 +44,20 @@ def test_old_pictures_go_before_any_roll_and_reviewed_ones_last(tmp_path, rows_g
     assert (count(tmp_path, "rolls"), reviewed, newest) == (ROLLS, 0, 2999) and oldest > 1000
 
 
+@pytest.mark.parametrize("reviewed", [10, 3000])
+def test_reviewed_pictures_have_the_first_claim_on_the_pictures_half(tmp_path, rows_gb, reviewed):
+    first, last = ROLLS * EACH - 4000, ROLLS * EACH - 1
+    add_pictures(tmp_path, range(first, last + 1))
+    reviews = (
+        "INSERT INTO reviews SELECT NULL, 0, roll_id, id, 'confirmed', '', '' FROM defects WHERE id BETWEEN ? AND ?"
+    )
+    query(tmp_path, reviews, first, first + reviewed - 1)
+    assert make_room(tmp_path, max_gb=1.8 * rows_gb) == ""
+    kept = ids(tmp_path, "defect_id", "pictures")
+    assert first + reviewed - 1 in kept and ids(tmp_path, "id", "rolls")[0] > 1
+    assert (first in kept, last in kept) == (reviewed == 10, reviewed == 10)
+
+
 def test_when_rows_alone_fill_the_limit_old_rolls_go_and_new_pictures_stay(tmp_path, rows_gb):
     noise = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
     new = range(ROLLS * EACH, ROLLS * EACH + 60)

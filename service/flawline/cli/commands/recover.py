@@ -34,7 +34,7 @@ def recover(line: LineFile, file: _File = None) -> None:
             f"{data_dir}: no damaged database is set aside here. The line does that when it runs. "
             "To recover another file, name it."
         )
-    refusals, doubtful = [], set[int]()
+    refusals, doubtful, size_gb = [], set[int](), 0.0
     for each in files:
         try:
             report = recovery.recover(data_dir, each)
@@ -42,6 +42,7 @@ def recover(line: LineFile, file: _File = None) -> None:
             refusals.append(str(error))
             continue
         doubtful.update(report.incomplete_rolls)
+        size_gb = max(size_gb, report.database_bytes / 1e9)
         _print("File", str(each))
         _print("Copied", ", ".join(f"{name} {number}" for name, number in (+report.copied).items()) or "nothing new")
         _print("Could not read", ", ".join(report.unreadable) or "nothing")
@@ -52,6 +53,12 @@ def recover(line: LineFile, file: _File = None) -> None:
         more = f" and {len(rolls) - MAX_LISTED_ROLLS} more" if len(rolls) > MAX_LISTED_ROLLS else ""
         if rolls:
             _print("Not graded", ", ".join(rolls[:MAX_LISTED_ROLLS]) + more)
+    if size_gb > config.storage.max_gb:
+        _print(
+            "Too large",
+            f"The database has reached {size_gb:.3g} GB, so the line deletes its oldest pictures and rolls. "
+            "To keep them, raise storage.max_gb, restart the line, and run `flawline recover` again.",
+        )
     if refusals:
         raise LineError("\n".join(refusals))
 
