@@ -59,7 +59,8 @@ def _read_page(file: PageFile, number: int, seen: set[int]) -> Iterator[TreeEntr
 def _read_orphans(file: PageFile, parent: int, seen: set[int]) -> Iterator[TreeEntry | None]:
     """A table's interior page holds no rows, so none is lost with it if all of its children are known."""
     children = file.children(parent)
-    firsts = {child: next(filter(None, _read_page(file, child, set(seen))), None) for child in children}
+    peeked = set(seen) if children else seen  # Looking ahead must not mark pages as read.
+    firsts = {child: next(filter(None, _read_page(file, child, peeked)), None) for child in children}
     rowids = {child: first.rowid for child, first in firsts.items() if first and first.rowid is not None}
     if not rowids or not file.has_whole_pointer_map:
         yield None

@@ -57,8 +57,9 @@ class PageFile:
 
     def children(self, parent: int) -> list[int]:
         """The pages below one that cannot be read, in no order."""
-        pointers = self._pointers
-        return [int(number) for number in np.flatnonzero((pointers["parent"] == parent) & (pointers["kind"] == _CHILD))]
+        parents, pages = self._by_parent
+        start, end = np.searchsorted(parents, (parent, parent + 1))
+        return [int(number) for number in pages[start:end]]
 
     def close(self) -> None:
         self._file.close()
@@ -71,6 +72,14 @@ class PageFile:
         for number in self._pointer_pages():
             pointers[number + 1 : number + 1 + each] = np.frombuffer(self.page(number), _POINTER, each)
         return pointers
+
+    @cached_property
+    def _by_parent(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+        """The parents in order, and their pages. A search of all pointers for each damaged page is quadratic."""
+        pages = np.flatnonzero(self._pointers["kind"] == _CHILD)
+        parents = self._pointers["parent"][pages].astype(np.int64)
+        order = np.argsort(parents, kind="stable")
+        return parents[order], pages[order]
 
     def _pointer_pages(self) -> list[int]:
         places = range(2, self.count + 1, self.page_bytes // _POINTER.itemsize + 1)
