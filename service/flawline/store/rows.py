@@ -27,8 +27,8 @@ def write_records(database: sqlite3.Connection, records: Collection[Record]) -> 
 
 
 def add_lost(database: sqlite3.Connection, lost: Mapping[int, int]) -> None:
-    """`lost` counts records by the id of their roll."""
-    update = "UPDATE rolls SET records_lost = records_lost + ? WHERE id = ?"
+    """`lost` counts records by the id of their roll. An unfinished recovery's -1 must not cancel one out."""
+    update = "UPDATE rolls SET records_lost = abs(records_lost) + ? WHERE id = ?"
     database.executemany(update, [(number, roll_id) for roll_id, number in lost.items()])
 
 
@@ -39,6 +39,11 @@ def stored_ids(database: sqlite3.Connection) -> dict[str, int]:
         for kind, (table, column) in ID_COLUMNS.items()
         for row in database.execute(f"SELECT {column} FROM {table} ORDER BY id DESC LIMIT 1")
     }
+
+
+def has_state(database: sqlite3.Connection) -> bool:
+    """False until a line has written to the database."""
+    return bool(database.execute("SELECT 1 FROM state").fetchone())
 
 
 def highest_ids(*sources: Mapping[str, int]) -> dict[str, int]:
