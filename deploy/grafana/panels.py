@@ -1,7 +1,7 @@
 """The few kinds of panel that the dashboards use, in one style."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from grafana_foundation_sdk.builders import barchart, common, dashboard, prometheus, stat, statetimeline, table
 from grafana_foundation_sdk.builders import timeseries as graphs
@@ -24,8 +24,6 @@ Words = Mapping[int, tuple[str, str]]
 Bands = Mapping[float | None, str]
 """The colour from each value upwards; None is the lowest."""
 PLAIN: Bands = {None: "text"}
-
-_Panel = TypeVar("_Panel", stat.Panel, graphs.Panel, barchart.Panel, statetimeline.Panel, table.Panel)
 
 
 class Column(NamedTuple):
@@ -142,7 +140,9 @@ def lines_table(title: str, articles: str, columns: list[Column], link: str) -> 
     return panel
 
 
-def _placed(panel: _Panel, title: str, span: int, height: int) -> _Panel:
+def _placed[PanelT: (stat.Panel, graphs.Panel, barchart.Panel, statetimeline.Panel, table.Panel)](
+    panel: PanelT, title: str, span: int, height: int
+) -> PanelT:
     return panel.title(title).datasource(PROMETHEUS).span(span).height(height)
 
 

@@ -120,7 +120,7 @@ class MqttPublisher:
     def _publish_status(self, status: bytes) -> None:
         self._client.publish(self._status_topic, status, qos=1, retain=True)
 
-    def _on_connect(self, reason: "ReasonCode") -> None:
+    def _on_connect(self, reason: ReasonCode) -> None:
         if reason.is_failure:
             self._on_lost(f"refuses us ({reason}); check mqtt.username and mqtt.password_file")
             return

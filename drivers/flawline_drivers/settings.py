@@ -30,7 +30,7 @@ class Endpoint(NamedTuple):
     port: int
 
     @classmethod
-    def parse(cls, address: str) -> "Endpoint":
+    def parse(cls, address: str) -> Endpoint:
         host, _, port = address.strip().rpartition(":")
         if not host or not port.isdecimal() or not 0 < int(port) < 65536:
             raise ValueError('write it as host and port, such as "127.0.0.1:5020"')

@@ -21,7 +21,7 @@ class SourceSection:
     break_after: bool = False
 
 
-SourceSections = Generator[SourceSection | Lost | None, None, None]
+SourceSections = Generator[SourceSection | Lost | None]
 """The generator yields None when it has waited briefly and the next section is still not ready."""
 
 

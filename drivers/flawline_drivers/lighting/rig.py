@@ -141,6 +141,6 @@ def _load_state(state_file: Path | None) -> AgeingState:
     if state_file and state_file.exists():
         try:
             return AgeingState.model_validate_json(state_file.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             log.warning("%s cannot be read, so the light's ageing is measured afresh.", state_file)
     return AgeingState()

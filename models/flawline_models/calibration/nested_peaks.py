@@ -4,7 +4,7 @@ Small squares give enough peaks to fit a tail. They are grouped in tiles, so tha
 """
 
 from collections.abc import Hashable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from flawline_models.calibration.tails import Tail, exceedance_threshold
 from flawline_models.core.arrays import Flags, Floats
 from flawline_models.method import Scale
 
-Key = TypeVar("Key", bound=Hashable)
-
 _SQUARE_PX = 64
 _TILE_SQUARES = 4
 """A tile's side. A defect seldom outgrows 256 px."""
@@ -26,7 +24,7 @@ _ENOUGH_PIXELS = 6_000_000
 """With fewer, the report asks for more material."""
 
 
-class NestedPeaks(Generic[Key]):
+class NestedPeaks[Key: Hashable]:
     """Collects the peaks of score maps, strip by strip. Every strip must bring the same keys."""
 
     def __init__(self, cell_px: int) -> None:

@@ -63,7 +63,7 @@ class Crops:
     def folds(self) -> Indices:
         return self.picture_folds[[location.picture for location in self.locations]]
 
-    def at_most(self, count: int, random: np.random.Generator) -> "Crops":
+    def at_most(self, count: int, random: np.random.Generator) -> Crops:
         """Thinned by taking from the largest classes first."""
         labels, turns = self.labels, np.zeros(len(self))
         for label in range(len(self.classes)):

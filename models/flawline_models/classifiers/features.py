@@ -22,12 +22,12 @@ class Scaler:
     gain: Floats
 
     @classmethod
-    def fit(cls, rows: Floats) -> "Scaler":
+    def fit(cls, rows: Floats) -> Scaler:
         spread = rows.std(0, np.float64)
         return cls(rows.mean(0), np.divide(1, spread, np.zeros_like(spread), where=spread > 1e-6).astype(np.float32))
 
     @classmethod
-    def read(cls, arrays: Mapping[str, NDArray[Any]]) -> "Scaler":
+    def read(cls, arrays: Mapping[str, NDArray[Any]]) -> Scaler:
         return cls(arrays["mean"], arrays["gain"])
 
     @property

@@ -20,7 +20,7 @@ class LeastSquaresSvm:
     """A factor for each feature. With all of them the root of g, the kernel is exp(-g ‖x - y‖²)."""
 
     @classmethod
-    def read(cls, arrays: Mapping[str, Floats]) -> "LeastSquaresSvm":
+    def read(cls, arrays: Mapping[str, Floats]) -> LeastSquaresSvm:
         return cls(arrays["centres"], arrays["weights"], arrays["kernel_gains"])
 
     @property

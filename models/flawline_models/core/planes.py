@@ -1,6 +1,6 @@
 """Steps on planes of cells that give the same values wherever a strip was cut, as running sums would not."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from flawline_models.core.arrays import Floats, to_level
 from flawline_models.core.strips import Pixels
-
-ValueT = TypeVar("ValueT", bound=np.generic)
 
 _FAR = np.float32(1e30)
 
@@ -22,7 +20,7 @@ def levels(pixels: Pixels, step_px: tuple[int, int]) -> Floats:
     return np.multiply(whole, np.float32(to_level(pixels)), dtype=np.float32)
 
 
-def shrink(plane: NDArray[ValueT], rows: int, columns: int | None = None) -> NDArray[ValueT]:
+def shrink[ValueT: np.generic](plane: NDArray[ValueT], rows: int, columns: int | None = None) -> NDArray[ValueT]:
     """The mean of each whole block of cells, in the plane's own type."""
     columns = columns or rows
     means: Any = plane[: len(plane) // rows * rows, : plane.shape[1] // columns * columns]

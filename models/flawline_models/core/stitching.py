@@ -2,13 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from flawline_models.core.detector import BlindArea, Finding, Look
 from flawline_models.core.shapes import is_elongated, shape_label
 from flawline_models.core.strips import BAND_LINES
-
-F = TypeVar("F", bound=Finding)
 
 LINE_GAP_LINES, LINE_DRIFT_PX = 512, 12
 """A faint line along the web fades in and out. Its pieces are one defect across a gap this long and that wide."""
@@ -37,7 +35,7 @@ class _Reach(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class FindingGroup(Generic[F]):
+class FindingGroup[F: Finding]:
     """Findings that hang together: a defect, once the strongest of them reaches a score of 1."""
 
     left: float
@@ -59,7 +57,7 @@ class FindingGroup(Generic[F]):
         return self.strongest.name or shape_label(width, height, Look.HOLE if self.has_hole else self.strongest.look)
 
 
-class Stitcher(Generic[F]):
+class Stitcher[F: Finding]:
     """Works in any one unit of length; `pixel` is a pixel's size in it, across and along the web."""
 
     def __init__(self, join_px: tuple[int, int], pixel: tuple[float, float] = (1.0, 1.0)) -> None:
@@ -132,7 +130,7 @@ class Stitcher(Generic[F]):
         self.open = [group for group in self.open if group.frontier]
         return sorted(closed, key=lambda group: (group.bottom, group.left, group.top))
 
-    def fork(self) -> "Stitcher[F]":
+    def fork(self) -> Stitcher[F]:
         """A copy to try provisional findings on."""
         twin: Stitcher[F] = Stitcher(self.join_px, self.pixel)
         twin.open = [replace(group, tags=set(group.tags), frontier=list(group.frontier)) for group in self.open]

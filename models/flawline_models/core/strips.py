@@ -30,7 +30,7 @@ class Strip:
     """The first line to judge, counted from the last break: a multiple of BAND_LINES."""
 
     @classmethod
-    def whole(cls, pixels: Pixels) -> "Strip":
+    def whole(cls, pixels: Pixels) -> Strip:
         return cls(pixels, 0, len(pixels), 0)
 
     @property
@@ -45,7 +45,7 @@ class Strip:
     def core(self) -> Pixels:
         return self.pixels[self.above : self.above + self.lines]
 
-    def with_context(self, lines: int) -> "Strip":
+    def with_context(self, lines: int) -> Strip:
         """The same strip with at most `lines` of context on each side."""
         above = min(self.above, lines)
         return Strip(

@@ -83,7 +83,7 @@ class MaterialMask:
         spans[:, 1:] = np.minimum(spans[:, 1:] * BLOCK_PX, width_px)
         return spans
 
-    def narrowed(self, skip: int, bands: int) -> "MaterialMask":
+    def narrowed(self, skip: int, bands: int) -> MaterialMask:
         """The same for only some of the judged bands."""
         return replace(self, core=slice(self.core.start + skip, self.core.start + skip + bands))
 

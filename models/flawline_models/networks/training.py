@@ -1,7 +1,7 @@
 """The training loop."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,10 +9,8 @@ import optax
 
 from flawline_models.networks.layers import Weights
 
-BatchT = TypeVar("BatchT")
 
-
-def minimise(
+def minimise[BatchT](
     loss: Callable[[Weights, BatchT], Any],
     weights: Weights,
     optimiser: optax.GradientTransformation,

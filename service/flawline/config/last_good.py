@@ -68,7 +68,7 @@ def running_config(path: Path) -> LineConfig:
 def _read(config_path: Path, data_dir: Path) -> _Kept | None:
     try:
         kept = msgspec.msgpack.decode((data_dir / _FILE).read_bytes(), type=_Kept)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
     return kept if kept.config_path == str(config_path.absolute()) else None
 

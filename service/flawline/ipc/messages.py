@@ -50,7 +50,7 @@ class PixelLayout(Struct, frozen=True, array_like=True):
     dtype: Literal["uint8", "uint16"]
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "PixelLayout":
+    def of(cls, pixels: Pixels) -> PixelLayout:
         return cls(pixels.shape, "uint8" if pixels.itemsize == 1 else "uint16")
 
     @property

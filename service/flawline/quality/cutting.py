@@ -84,7 +84,7 @@ def plan_cuts(
     if grading.max_full_width is not None and (in_each := full_width_in_each(defects, width_mm, unit, count)).any():
         bars = [0, *accumulate(in_each.tolist())]
         full_width_excess = _excess(bars, seen_um, full_width_per_mm(grading.max_full_width, unit))
-    cut_points = list(map(_CutPoint, range(count + 1), places_um, excess, full_width_excess))
+    cut_points = list(map(_CutPoint, range(count + 1), places_um, excess, full_width_excess, strict=True))
     short = defects[~is_running(defects, unit)]
     next_marks = np.floor(short["along_mm"] / unit.mm + 1e-9) + 1
     crossed = set(next_marks[next_marks * unit.mm + 1e-6 < short["along_mm"] + short["length_mm"]].tolist()) - {count}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -21,8 +21,6 @@ DETAILS = ("name", "article", "lot", "order", "shift", "operator")
 """What a person can correct of a roll, and search for."""
 
 ChangeKind = Literal["correction", "regrade", "gap", "upgrade"]
-
-_Record = TypeVar("_Record", Hide, StoredBlindArea, Stretch)
 
 
 class NotFound(LineError):
@@ -175,7 +173,9 @@ def read_picture(database: sqlite3.Connection, defect_id: int) -> bytes | None:
     return row["png"] if row else None
 
 
-def _records(database: sqlite3.Connection, kind: type[_Record], roll_id: int) -> list[_Record]:
+def _records[RecordT: (Hide, StoredBlindArea, Stretch)](
+    database: sqlite3.Connection, kind: type[RecordT], roll_id: int
+) -> list[RecordT]:
     rows = database.execute(
         f"SELECT * FROM {kind.__struct_config__.tag} WHERE roll_id = ? ORDER BY along_mm", (roll_id,)
     )

@@ -10,7 +10,7 @@ def file_identity(file: Path | int) -> FileIdentity | None:
     """It tells a file from another that has taken its name. None if there is no such file."""
     try:
         status = os.fstat(file) if isinstance(file, int) else file.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return status.st_dev, status.st_ino
 

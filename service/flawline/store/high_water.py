@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -15,8 +14,6 @@ from flawline.store.synced_file import SyncedFile
 FILE_NAME = "high-water-v1"
 _RESERVED_BYTES = 32 << 10
 """The file is overwritten in place, which a full disk still allows."""
-
-_Decoded = TypeVar("_Decoded")
 
 
 class HighWater(msgspec.Struct, frozen=True):
@@ -79,7 +76,7 @@ class HighWaterFile:
         self._file.close()
 
 
-def _decode(line: bytes, kind: type[_Decoded]) -> _Decoded | None:
+def _decode[DecodedT](line: bytes, kind: type[DecodedT]) -> DecodedT | None:
     checksum, _, text = line.partition(b" ")
     with suppress(msgspec.DecodeError):
         if checksum == b"%08x" % zlib.crc32(text):

@@ -40,12 +40,12 @@ class WaitingRecords:
         self.lost.update(roll_ids)
         return sorted(roll_ids)
 
-    def copy(self) -> "WaitingRecords":
+    def copy(self) -> WaitingRecords:
         copy = WaitingRecords()
         copy.records, copy.lost = self.records.copy(), self.lost.copy()
         return copy
 
-    def remove(self, written: "WaitingRecords") -> None:
+    def remove(self, written: WaitingRecords) -> None:
         """A record that has changed since it was copied goes on waiting."""
         self.records = {key: record for key, record in self.records.items() if written.records.get(key) is not record}
         self.lost -= written.lost

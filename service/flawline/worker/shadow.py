@@ -70,8 +70,8 @@ def _reports(config: LineConfig, live: ModelSet, shadow: ModelSet) -> Iterator[S
                 yield ShadowReport()
 
 
-def compare(section: WebSection, camera: CommonCameraSettings, live: "list[Box]", shadow: "list[Box]") -> ShadowReport:
-    def only(found_by: Literal["live", "shadow"], own: "list[Box]", others: "list[Box]") -> list[Disagreement]:
+def compare(section: WebSection, camera: CommonCameraSettings, live: list[Box], shadow: list[Box]) -> ShadowReport:
+    def only(found_by: Literal["live", "shadow"], own: list[Box], others: list[Box]) -> list[Disagreement]:
         return [
             Disagreement(
                 found_by,
@@ -89,5 +89,5 @@ def compare(section: WebSection, camera: CommonCameraSettings, live: "list[Box]"
     return ShadowReport(len(section.pixels), len(live) - len(missed), missed + only("shadow", shadow, live))
 
 
-def _near(a: "Box", b: "Box") -> bool:
+def _near(a: Box, b: Box) -> bool:
     return max(a.x - b.x - b.width, b.x - a.x - a.width, a.y - b.y - b.height, b.y - a.y - a.height) <= _NEAR_PX

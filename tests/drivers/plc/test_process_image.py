@@ -84,7 +84,7 @@ def test_the_heartbeat_is_slow_however_fast_the_line_exchanges():
         image.exchange(Outputs(marker=step % 1000 == 7), step / 1000)
         bits.append(image.read(step / 1000)["heartbeat_bit"])
     assert 49 <= image.read(5)["heartbeat"] <= 50
-    assert sum(map(bool.__ne__, bits, bits[1:])) == 5
+    assert sum(map(bool.__ne__, bits, bits[1:], strict=False)) == 5
     assert image.read(5)["marker_count"] == 5
 
 

@@ -58,6 +58,6 @@ class PlcScan:
                         break
                     self.boxes.setdefault(words[OLDEST_BOX + 2] << 16 | words[OLDEST_BOX + 3], time.monotonic())
                     self._client.write_register(BOX_TAKEN, words[OLDEST_BOX])
-            except (ModbusException, OSError, IndexError):
+            except ModbusException, OSError, IndexError:
                 self.scans.append(Scan(time.monotonic(), False, "no answer"))
                 self._client.close()

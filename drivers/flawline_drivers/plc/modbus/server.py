@@ -100,7 +100,7 @@ class ModbusServer:
                     writer.write(await connection.answer(frame))
                     await writer.drain()
                     await asyncio.sleep(0)  # Buffered requests never wait, so a flood would starve other clients.
-        except (OSError, asyncio.IncompleteReadError):
+        except OSError, asyncio.IncompleteReadError:
             pass
         finally:
             self._connections.pop(connection, None)

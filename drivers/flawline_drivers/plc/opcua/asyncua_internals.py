@@ -8,15 +8,16 @@ import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 from asyncua import ua
-from asyncua.common.utils import ServiceError
+from asyncua.common.utils import Buffer, ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.binary_server_asyncio import OPCUAProtocol
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from asyncua.server.server import Server
+from asyncua.server.server_diagnostics import SessionCloseReason
 from asyncua.server.uaprocessor import UaProcessor
 from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.status_codes import StatusCodes
@@ -96,9 +97,11 @@ class _OpcUaSession(InternalSession):
             ua.StatusCode(ua.UInt32(write_command(image, write, self, self._host))) for write in params.NodesToWrite
         ]
 
-    async def close_session(self, delete_subs: bool = True) -> None:
+    async def close_session(
+        self, delete_subs: bool = True, reason: SessionCloseReason = SessionCloseReason.NORMAL
+    ) -> None:
         self.iserver.image.disconnect(self)
-        await super().close_session(delete_subs)
+        await super().close_session(delete_subs, reason)
 
 
 class _ConnectionPool:
@@ -114,7 +117,7 @@ class _ConnectionPool:
         self._closing_tasks: list[asyncio.Task[Any]] = []
         self._refusals = RefusalLog()
 
-    def create(self) -> "_OpcUaConnection":
+    def create(self) -> _OpcUaConnection:
         self._closing_tasks[:] = [task for task in self._closing_tasks if not task.done()]
         server = self._server
         connection = _OpcUaConnection(
@@ -149,18 +152,19 @@ class _ConnectionPool:
 class _TrustCheckingProcessor(UaProcessor):
     """Refuses every request but discovery, unless the channel was opened with a trusted certificate.
 
-    asyncua opens a plain channel even when it offers none, and would serve sessions on it. Its public hooks are not
-    enough: the certificate validator sees only a certificate that the client claims, and the user manager is asked
-    only after a channel has been attached to the session whose token it names.
+    asyncua's public hooks are not enough: the certificate validator sees only a certificate that the client claims,
+    and the user manager is asked only after a channel has been attached to the session whose token it names.
     """
 
     pool: _ConnectionPool
 
-    async def _process_message(self, typeid: ua.NodeId, requesthdr: object, seqhdr: object, body: object) -> Any:
+    async def _process_message(
+        self, typeid: ua.NodeId, requesthdr: ua.RequestHeader, seqhdr: ua.SequenceHeader, body: Buffer
+    ) -> bool:
         if typeid.NamespaceIndex != 0 or typeid.Identifier not in _DISCOVERY:
             certificate = self._connection.security_policy.peer_certificate if self._connection.is_open() else None
             self.pool.check_trust(certificate, self.name[0])
-        return await super()._process_message(typeid, requesthdr, seqhdr, body)  # type: ignore[no-untyped-call]
+        return await super()._process_message(typeid, requesthdr, seqhdr, body)
 
 
 class _OpcUaConnection(OPCUAProtocol):
@@ -171,9 +175,11 @@ class _OpcUaConnection(OPCUAProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.pool.make_room()
         super().connection_made(transport)
-        self.processor = processor = _TrustCheckingProcessor(self.iserver, transport, self.limits)
+        self.processor = processor = _TrustCheckingProcessor(
+            self.iserver, cast(asyncio.Transport, transport), self.limits
+        )
         processor.pool = self.pool
-        processor.set_policies(self.policies)  # type: ignore[no-untyped-call]
+        processor.set_policies(self.policies)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)

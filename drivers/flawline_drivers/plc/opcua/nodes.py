@@ -29,6 +29,10 @@ def _node_id(name: str) -> ua.NodeId:
     return ua.NodeId.from_string(f"ns={NAMESPACE};s={name}")
 
 
+def _identity(name: str) -> tuple[ua.NodeId, ua.QualifiedName]:
+    return _node_id(name), ua.QualifiedName(name, NAMESPACE)
+
+
 def _type(signal: Signal) -> ua.VariantType:
     return _TYPES[signal.kind] if signal.step == 1 else ua.VariantType.Double
 
@@ -61,12 +65,12 @@ class SignalNodes:
     async def create(self) -> None:
         await self._server.register_namespace(NAMESPACE_URI)
         values = self._image.read(time.monotonic())
-        root = await self._server.nodes.objects.add_object(_node_id("Flawline"), f"{NAMESPACE}:Flawline")
+        root = await self._server.nodes.objects.add_object_with_id(*_identity("Flawline"))
         for title, group in GROUPS.items():
-            folder = await root.add_folder(_node_id(title), f"{NAMESPACE}:{title}")
+            folder = await root.add_folder_with_id(*_identity(title))
             for signal in group:
                 name = signal.name
-                node = await folder.add_variable(_node_id(name), f"{NAMESPACE}:{name}", _variant(signal, values[name]))
+                node = await folder.add_variable_with_id(*_identity(name), _variant(signal, values[name]))
                 meaning = ua.DataValue(ua.Variant(ua.LocalizedText(signal.meaning)))
                 await node.write_attribute(AttributeIds.Description, meaning)
                 await node.set_writable(signal in COMMANDS)

@@ -46,5 +46,5 @@ def update_atoms(atoms: Floats, f: Floats, g: Floats) -> None:
 
 
 def normalise_rows(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-9))
-    return scaled
+    lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-9))
+    return (rows / lengths).astype(np.float32, copy=False)

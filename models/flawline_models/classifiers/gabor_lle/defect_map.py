@@ -25,7 +25,7 @@ class DefectMapper:
     bad: Floats
 
     @classmethod
-    def fit(cls, crops: Crops, random: np.random.Generator) -> "DefectMapper":
+    def fit(cls, crops: Crops, random: np.random.Generator) -> DefectMapper:
         """A crop's defect is taken to be its place that is least like good material, within the mask if it has one."""
 
         def rows(index: int) -> Floats:

@@ -35,7 +35,7 @@ class Embedding:
     @classmethod
     def fit(
         cls, rows: Floats, labels: Indices, *, neighbours: int, dimensions: int, alpha: float, ridge: float
-    ) -> "Embedding":
+    ) -> Embedding:
         """`alpha` times the largest distance is added to every distance between two classes."""
         from scipy.linalg import eigh
         from scipy.sparse import csr_array, eye_array

@@ -35,8 +35,8 @@ def fit_limits(rows: Floats, crops: Crops, unknown_share: float) -> DistanceLimi
     for label, shape in enumerate(limits.shapes):
         own = labels == label
         # One far crop makes a good picture unknown, while a defect's crops vote.
-        summary = np.median if label else np.max
-        each = [summary(distances[own & (pictures == picture)]) for picture in np.unique(pictures[own])]
+        by_picture = (distances[own & (pictures == picture)] for picture in np.unique(pictures[own]))
+        each = [np.median(found) if label else found.max() for found in by_picture]
         shape /= _limit(np.array(each) + 1e-3, unknown_share)
     return limits
 

@@ -56,7 +56,7 @@ def tune(
         predictions = np.zeros_like(labels)
         for seen, unseen in splits(folds):
             margins = fit_pairs(rows[seen], labels[seen], parameters)(rows[unseen])
-            predictions[unseen] = vote(margins, labels.max() + 1)[0]
+            predictions[unseen] = vote(margins, int(labels.max()) + 1)[0]
         accuracies[parameters] = balanced_accuracy(labels, predictions)
         progress("Training", len(accuracies) / len(candidates))
     return max(accuracies.items(), key=lambda trial: trial[1])

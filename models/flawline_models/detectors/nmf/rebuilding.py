@@ -42,7 +42,7 @@ def cell_planes(pixels: Pixels, colour: bool) -> list[Floats]:
 def nearest(coefficients: Floats, centres: Floats, half_squares: Floats) -> NDArray[np.intp]:
     closeness = coefficients @ centres.T
     closeness -= half_squares
-    return closeness.argmax(1)  # type: ignore[no-any-return]
+    return closeness.argmax(1)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -76,6 +77,7 @@ def _fit_blocks(pieces: Sequence[FoldPiece], block: tuple[int, int], deviations:
     groups = [group for group in groups if len(group)]
     if len(groups) < 2:
         raise too_little_material()
-    total, count = np.sum([group.sum(0) for group in groups], 0), sum(map(len, groups))
+    total: Any = np.sum([group.sum(0) for group in groups], 0)
+    count = sum(map(len, groups))
     apart = np.concatenate([paper.distances(group, (total - group.sum(0)) / (count - len(group))) for group in groups])
     return total / count, float(apart.mean() + deviations * apart.std()) + 1e-6

@@ -60,7 +60,7 @@ def fit_usual_sizes(
         if responses.known.any():
             weft = responses.sweep(SWEEPS[0], taught[gains_key(0)])
             scales.append(responses.scales(weft)[:, responses.known > 0].mean(1))
-    sizes = np.array(scales or [np.zeros(len(NORMALISED))])
+    sizes = np.stack(scales) if scales else np.zeros((1, len(NORMALISED)), np.float32)
     usual = np.median(sizes, 0)
     least = np.maximum(sizes.min(0) - usual - _MARGIN_BELOW, _LOWEST_LOG_SIZE)
     limits = np.array([usual, least, sizes.max(0) - usual + _MARGIN_ABOVE], np.float32)

@@ -57,7 +57,8 @@ class FilterResponses:
         """For each of NORMALISED, its log size in each square. `weft` is that channel's sweep."""
         # Picks vary together right across the web, so nothing but its own size tells how much that channel varies.
         across = np.abs(weft).reshape(-1, BAND_CELLS, weft.shape[1]).mean(1)
-        return np.log(np.stack([*(square_means(self.sizes[name]) for name in NORMALISED[:-1]), across]) + _LEAST_SIZE)
+        sizes: Floats = np.stack([*(square_means(self.sizes[name]) for name in NORMALISED[:-1]), across])
+        return np.log(sizes + np.float32(_LEAST_SIZE))
 
 
 def filter_responses(planes: Planes, filters: Mapping[str, Floats]) -> FilterResponses:

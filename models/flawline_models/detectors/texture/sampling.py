@@ -1,7 +1,7 @@
 """Choosing the good material that teaching learns from, and the part that it holds out."""
 
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +14,6 @@ from flawline_models.detectors.texture.preprocessing import Preprocessor
 from flawline_models.errors import InputError
 from flawline_models.material.description import Material
 from flawline_models.method import Progress
-
-T = TypeVar("T")
 
 LEARNING_PIXELS = 8e6
 """The filters and the network learn from about this much. The thresholds use all the material."""
@@ -89,7 +87,7 @@ def learning_spans(spans: list[ColumnSpan], strips: list[Strip]) -> list[ColumnS
     return evenly(spans, LEARNING_PIXELS / area)
 
 
-def evenly(items: list[T], most: float) -> list[T]:
+def evenly[T](items: list[T], most: float) -> list[T]:
     """At most so many of the items, evenly spaced."""
     count = max(1, min(len(items), int(most)))
     return [items[index * len(items) // count] for index in range(count)]

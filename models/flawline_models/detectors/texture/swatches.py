@@ -41,7 +41,7 @@ class Swatch:
     _spreads: dict[tuple[int, int], float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, planes: Planes, left: int, right: int) -> "Swatch":
+    def of(cls, planes: Planes, left: int, right: int) -> Swatch:
         """The part between two columns of cells."""
         inside = planes.inside[:, left:right].repeat(4, 0).repeat(4, 1)
         detail = planes.detail[MARGIN:-MARGIN, MARGIN + 4 * left : MARGIN + 4 * right]

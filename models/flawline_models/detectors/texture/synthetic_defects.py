@@ -138,7 +138,7 @@ class DefectPainter:
         length, thickness = self._log_uniform(*_LINE_LENGTH_PX), self._log_uniform(*_LINE_THICKNESS_PX)
         is_curved = way == 2 and random.random() < _CURVED_CHANCE
         bends = random.normal(0, _CURVED_BEND if is_curved else _STRAIGHT_BEND, _LINE_SEGMENTS).cumsum()
-        path = (np.exp(1j * (angle + bends - bends.mean())) * length / _LINE_SEGMENTS).cumsum()
+        path: Any = (np.exp(1j * (angle + bends - bends.mean())) * length / _LINE_SEGMENTS).cumsum()
         path += complex(*random.uniform(0, CROP_PX, 2)) - path.mean()
         canvas = np.zeros((CROP_PX, CROP_PX), np.uint8)
         points = (np.column_stack([path.real, path.imag]) * 2**_SUBPIXEL_BITS).astype(np.int32)

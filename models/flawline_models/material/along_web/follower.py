@@ -27,7 +27,7 @@ class FollowedBands:
     extents_px: list[tuple[float, float]] = field(default_factory=list)
     """For each band, the columns between which there should be material: for hides, the whole picture."""
 
-    def extend(self, later: "FollowedBands") -> None:
+    def extend(self, later: FollowedBands) -> None:
         self.marks += later.marks
         self.statuses += later.statuses
         self.extents_px += later.extents_px

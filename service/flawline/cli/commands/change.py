@@ -81,7 +81,7 @@ def gap(
         _list_gaps(_assess(config, roll_id))
 
 
-def _find(line: Path, roll: str) -> tuple["LineConfig", int]:
+def _find(line: Path, roll: str) -> tuple[LineConfig, int]:
     from flawline.config.last_good import running_config
     from flawline.quality.rolls import find_roll, reading
     from flawline.quality.upgrade import upgrade_if_possible
@@ -91,7 +91,7 @@ def _find(line: Path, roll: str) -> tuple["LineConfig", int]:
         return config, find_roll(database, roll)
 
 
-def _assess(config: "LineConfig", roll_id: int) -> "Assessment":
+def _assess(config: LineConfig, roll_id: int) -> Assessment:
     from flawline.quality.assessment import Assessment
     from flawline.quality.rolls import read_roll, reading
 
@@ -104,18 +104,18 @@ def _author(name: str) -> str:
 
     try:
         account = getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         account = f"user {os.getuid()}"
     return author_of(name, f"{account} at the command line")
 
 
-def _show_last_change(config: "LineConfig", roll_id: int) -> None:
+def _show_last_change(config: LineConfig, roll_id: int) -> None:
     roll = _assess(config, roll_id)
     print(roll.change_log[-1].text)
     print(f"Roll {roll.roll.name}, revision {roll.stored.revision}: {roll.verdict_with_reason}.")
 
 
-def _list_gaps(roll: "Assessment") -> None:
+def _list_gaps(roll: Assessment) -> None:
     for each, at_mm in roll.uncounted_places:
         passed = "unknown" if each.passed_mm is None else f"{roll.unit.show(each.passed_mm)}, given by {each.source}"
         print(f"Gap {each.id} at {roll.unit.show(at_mm)} ({', '.join(each.reasons)}): {passed}")

@@ -43,7 +43,7 @@ def tune(
         raise LineError(f"{line_file}: camera '{settings.name}' has no light. Add a [[lights]] table for it.")
     need_stopped_line(config)
 
-    def photograph(levels: dict[str, float], lines: int) -> "Pixels":
+    def photograph(levels: dict[str, float], lines: int) -> Pixels:
         # A camera opened after the light is set has no frames of the light before in its buffers.
         with open_lit_camera(config, camera, levels) as station:
             return _unbroken_picture(station.camera, lines)
@@ -63,7 +63,7 @@ def tune(
     print(tomlkit.dumps({"light": inline_table(best.levels)}), end="")
 
 
-def _unbroken_picture(camera: "Camera", lines: int) -> "Pixels":
+def _unbroken_picture(camera: Camera, lines: int) -> Pixels:
     """Starts again after a loss, since a seam would pass for a defect."""
     import numpy as np
 
