@@ -5,6 +5,7 @@ import subprocess
 import threading
 import time
 
+from asyncua import ua
 from pydantic import TypeAdapter
 
 from flawline_drivers.plc import PlcSettings, open_plc
@@ -80,3 +81,7 @@ def mbpoll(port, table, address, *, count=1, write=(), unit=1):
     if done.returncode:
         return done.stderr
     return [int(value) for value in re.findall(r"^\[\d+\]:\s+(-?\d+)", done.stdout, re.MULTILINE)]
+
+
+def opcua_signal(client, name):
+    return client.get_node(ua.NodeId.from_string(f"ns=2;s={name}"))

@@ -10,7 +10,7 @@ from asyncua import Client, ua
 from flawline_drivers.plc.base import Fault
 from tests.drivers.lighting.simulators import Gardasoft
 from tests.drivers.mosquitto import Broker
-from tests.drivers.plc.helpers import mbpoll
+from tests.drivers.plc.helpers import mbpoll, opcua_signal
 from tests.drivers.plc.modbus.io_block import Block
 from tests.needs import free_port
 from tests.service.running import RunningLine, wait_until
@@ -72,7 +72,7 @@ def test_a_remote_block_stops_the_machine_until_its_button_is_pressed_and_ends_s
 async def take_a_box_and_start_a_roll(url):
     async with Client(url, timeout=120) as client:
         names = ("inspection_ok", "box_sequence", "box_defect_id", "box_across_mm", "box_along_mm", "roll_number")
-        nodes = [client.get_node(f"ns=2;s={name}") for name in names]
+        nodes = [opcua_signal(client, name) for name in names]
 
         async def read_when(condition):
             async with asyncio.timeout(90):
@@ -81,8 +81,8 @@ async def take_a_box_and_start_a_roll(url):
             return values
 
         box = await read_when(lambda now: now["inspection_ok"] and now["box_sequence"])
-        await client.get_node("ns=2;s=box_taken").write_value(box["box_sequence"], ua.VariantType.UInt16)
-        await client.get_node("ns=2;s=new_roll").write_value(True)
+        await opcua_signal(client, "box_taken").write_value(box["box_sequence"], ua.VariantType.UInt16)
+        await opcua_signal(client, "new_roll").write_value(True, ua.VariantType.Boolean)
         await read_when(lambda now: now["roll_number"] == 2 and now["box_sequence"] == 2)
         return box
 

@@ -71,7 +71,7 @@ class SignalNodes:
             for signal in group:
                 name = signal.name
                 node = await folder.add_variable_with_id(*_identity(name), _variant(signal, values[name]))
-                meaning = ua.DataValue(ua.Variant(ua.LocalizedText(signal.meaning)))
+                meaning = ua.DataValue(ua.Variant(ua.LocalizedText(signal.meaning), ua.VariantType.LocalizedText))
                 await node.write_attribute(AttributeIds.Description, meaning)
                 await node.set_writable(signal in COMMANDS)
         self._server.subscribe_server_callback(CallbackType.PreRead, self._before_read)

@@ -1,8 +1,10 @@
 // Acts as a PLC: browses, takes two boxes, gives commands, and prints what it saw as one line of JSON.
-// Usage: node plc.js URL [CERTIFICATE PRIVATE_KEY]
+// Usage: node plc.js URL [CERTIFICATE PRIVATE_KEY SERVER_CERTIFICATE]
+const { X509Certificate } = require("node:crypto");
+const { readFileSync } = require("node:fs");
 const ua = require("node-opcua-client");
 
-const [url, certificateFile, privateKeyFile] = process.argv.slice(2);
+const [url, certificateFile, privateKeyFile, serverCertificateFile] = process.argv.slice(2);
 const node = (name) => `ns=2;s=${name}`;
 
 async function act(session) {
@@ -48,8 +50,17 @@ const security = certificateFile && {
   securityMode: ua.MessageSecurityMode.SignAndEncrypt,
   securityPolicy: ua.SecurityPolicy.Basic256Sha256,
 };
-ua.OPCUAClient.create({ connectionStrategy: { maxRetry: 0 }, transportTimeout: 120000, ...security })
-  .withSessionAsync(url, act)
+
+async function connectAndAct() {
+  const client = ua.OPCUAClient.create({ connectionStrategy: { maxRetry: 0 }, transportTimeout: 120000, ...security });
+  if (security) {
+    await client.clientCertificateManager.initialize();
+    await client.clientCertificateManager.trustCertificate(new X509Certificate(readFileSync(serverCertificateFile)).raw);
+  }
+  return client.withSessionAsync(url, act);
+}
+
+connectAndAct()
   .then((seen) => console.log(JSON.stringify(seen)))
   .catch((error) => console.log(JSON.stringify({ error: error.message })))
   .finally(() => process.exit());

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from flawline_drivers.errors import SetupError
 from flawline_drivers.plc import open_plc
 from flawline_drivers.plc.signals import SIGNALS
-from tests.drivers.plc.helpers import FakeAlarm, box, plc_settings, wait_for
+from tests.drivers.plc.helpers import FakeAlarm, box, opcua_signal, plc_settings, wait_for
 from tests.needs import ROOT, free_port, need, need_program
 
 NODE_FOLDER = Path(__file__).parents[1] / "node_opcua"
@@ -70,7 +70,8 @@ def test_node_opcua_reads_writes_and_subscribes(server, keys, request, tmp_path)
     alarm = request.getfixturevalue(server)
     alarm.plc.report(box(1))
     alarm.plc.report(box(2))
-    seen = node_opcua(tmp_path, alarm.url, *([keys / "plc.crt", keys / "plc.key"] if server == "secure" else []))
+    files = [keys / name for name in ("plc.crt", "plc.key", "flawline.crt") if server == "secure"]
+    seen = node_opcua(tmp_path, alarm.url, *files)
     assert "error" not in seen
     first, second = seen["first"], seen["second"]
     assert first.keys() == {signal.name for signal in SIGNALS}
@@ -86,7 +87,7 @@ def test_node_opcua_reads_writes_and_subscribes(server, keys, request, tmp_path)
 
 async def read_version(client):
     async with client:
-        return await client.get_node("ns=2;s=map_version").read_value()
+        return await opcua_signal(client, "map_version").read_value()
 
 
 async def signed_client(alarm, keys, name):
@@ -121,7 +122,7 @@ def test_only_a_trusted_certificate_gets_a_session(secure, der_keys):
 def test_a_single_write_is_a_press(plain):
     async def press():
         async with Client(plain.url, timeout=30) as client:
-            await client.get_node("ns=2;s=new_roll").write_value(True)
+            await opcua_signal(client, "new_roll").write_value(True, ua.VariantType.Boolean)
 
     before = plain.new_rolls
     asyncio.run(press())
@@ -144,7 +145,7 @@ def test_idle_connections_push_out_neither_the_plc_nor_a_newcomer(plain):
                 for _ in range(80):
                     idlers.enter_context(socket.create_connection(("127.0.0.1", plain.port)))
                 assert await read_version(Client(plain.url, timeout=30)) == 1
-                assert await plc.get_node("ns=2;s=map_version").read_value() == 1
+                assert await opcua_signal(plc, "map_version").read_value() == 1
 
     asyncio.run(connect())
 
