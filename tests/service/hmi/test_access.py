@@ -100,7 +100,7 @@ def test_an_odd_address_gets_a_plain_answer(mill, path, status):
     ("path", "body", "status"),
     [
         (REVIEW, b"{", 422),
-        (REVIEW, b"[" * 4000, 400),
+        (REVIEW, b"[" * 4000, 422),
         (REVIEW, b'{"verdict": "burnt"}', 422),
         (REVIEW, b'{"verdict": "relabelled", "label": "\\ud800"}', 422),
         (REVIEW, b" " * 5000, 413),
