@@ -21,6 +21,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flawline.quality.rolls import find_roll, read_roll, reading
+from flawline.store import high_water
 from flawline.store.records import Cursor, State
 from tests.service.running import RunningLine
 from tests.service.stored_rolls import Mill, defect, oval_hides, scattered, serving
@@ -59,8 +60,10 @@ def run_line(mill, seconds, *, watched):
     with reading(mill.data_dir) as database:
         roll = read_roll(database, find_roll(database, None)).roll
         last = {name: database.execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0 for name, table in IDS}
-    state = State({"main": Cursor(0.2, origin_mm=roll.length_mm)}, [replace(roll, ended_at=None)], last_ids=last)
+    running = replace(roll, article="default", ended_at=None)  # Another article would begin another roll.
+    state = State({"main": Cursor(0.2, origin_mm=roll.length_mm)}, [running], last_ids=last)
     mill.execute("REPLACE INTO state VALUES (1, 0, ?)", (msgspec.json.encode(state).decode(),))
+    (mill.data_dir / high_water.FILE_NAME).unlink(missing_ok=True)  # It would report the earlier state as lost.
     every_s = {"/parts/live": 0.2, "/parts/status": 0.4, "/": 1, "/parts/repeat": 5, f"/rolls/{roll.id}/report.html": 5}
     with line, httpx.Client(base_url=line.url, timeout=120, trust_env=False) as client:
         line.wait_ok()
@@ -68,6 +71,7 @@ def run_line(mill, seconds, *, watched):
         (web,), due_s = line.children("web"), dict.fromkeys(every_s if watched else (), 0.0)
         started_s, used_s = time.monotonic(), sum(web.cpu_times()[:2])
         while (now := line.snapshot()) is None or now.position_mm < roll.length_mm + 2000 * (seconds - 3):
+            assert line.process.poll() is None, line.log
             for path in [path for path in due_s if due_s[path] < time.monotonic()]:
                 client.get(path).raise_for_status()
                 due_s[path] = time.monotonic() + every_s[path]

@@ -47,29 +47,36 @@ def find_long_runs(
     """In order. Runs that lie side by side count as one, and a run goes on through what was not seen."""
     if grading.max_running is None:
         return []
+    limit_mm, unseen = grading.max_running * UNITS[grading.units].mm + 1e-6, _unseen_boxes(gaps, blind_areas)
     pieces = defects[defects["length_mm"] >= _SHORTEST_PIECE_MM]
-    reach_mm = pieces["length_mm"].clip(max=_LONGEST_REACH_MM)
-    starts_mm, ends_mm = pieces["along_mm"].copy(), pieces["along_mm"] + pieces["length_mm"]
+    # Most pieces are in no long run even across all lanes, and going through the lanes is slow.
+    runs, numbers = _runs(pieces, unseen)
+    pieces = pieces[(runs[:, 1] - runs[:, 0] > limit_mm)[numbers]]
     first_lanes = pieces["across_mm"] // _LANE_MM - 1
     last_lanes = (pieces["across_mm"] + pieces["width_mm"]) // _LANE_MM + 1
-    limit_mm, found = grading.max_running * UNITS[grading.units].mm + 1e-6, [np.empty((0, 2))]
-    unseen_tops_mm, unseen_bottoms_mm, lefts_mm, rights_mm = _unseen_boxes(gaps, blind_areas).T
+    lefts_mm, rights_mm, found = unseen[:, 2], unseen[:, 3], [np.empty((0, 2))]
     # Any other lane holds only some of the pieces of the last of these before it.
     for lane in np.unique([*first_lanes, *(lefts_mm[np.isfinite(lefts_mm)] // _LANE_MM)]):
         within = (first_lanes <= lane) & (lane <= last_lanes)
         hidden = (lefts_mm < (lane + 1) * _LANE_MM) & (lane * _LANE_MM <= rights_mm)
-        tops_mm, bottoms_mm = starts_mm[within], ends_mm[within]
-        reached = _joined(
-            np.concatenate([tops_mm - reach_mm[within], unseen_tops_mm[hidden]]),
-            np.concatenate([bottoms_mm + reach_mm[within], unseen_bottoms_mm[hidden]]),
-        )
-        groups = reached[:, 0].searchsorted(tops_mm, "right") - 1
-        runs = np.full(reached.shape, (np.inf, -np.inf))
-        np.minimum.at(runs[:, 0], groups, tops_mm)
-        np.maximum.at(runs[:, 1], groups, bottoms_mm)
+        runs, _ = _runs(pieces[within], unseen[hidden])
         found.append(runs[runs[:, 1] - runs[:, 0] > limit_mm])
     starts_mm, ends_mm = np.concatenate(found).T
     return [LongRun(round(start, 1), round(end - start, 1)) for start, end in _joined(starts_mm, ends_mm).tolist()]
+
+
+def _runs(pieces: Defects, unseen: _Floats) -> tuple[_Floats, NDArray[np.intp]]:
+    """The start and end of each run, wherever its pieces lie across the web, and the number of each piece's run."""
+    tops_mm, bottoms_mm = pieces["along_mm"], pieces["along_mm"] + pieces["length_mm"]
+    reach_mm = pieces["length_mm"].clip(max=_LONGEST_REACH_MM)
+    reached = _joined(
+        np.concatenate([tops_mm - reach_mm, unseen[:, 0]]), np.concatenate([bottoms_mm + reach_mm, unseen[:, 1]])
+    )
+    numbers = reached[:, 0].searchsorted(tops_mm, "right") - 1
+    runs = np.full(reached.shape, (np.inf, -np.inf))
+    np.minimum.at(runs[:, 0], numbers, tops_mm)
+    np.maximum.at(runs[:, 1], numbers, bottoms_mm)
+    return runs, numbers
 
 
 def _unseen_boxes(gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea]) -> _Floats:

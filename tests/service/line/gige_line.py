@@ -98,6 +98,7 @@ def hole_on_the_loom(line, rig, hole, *, stop):
     stand_still(line)
     assert not is_shown()
     woven = read(line, "position_mm", "4:int")[0] / 10 / MM_PER_LINE
+    write(line, "machine_running", 1)
     rig.weave(LOOM_RATE_HZ, y + radius + (1 if stop else 100) - woven)
     wait_until(is_shown)
     shown_s = time.monotonic()
