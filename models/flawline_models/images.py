@@ -20,10 +20,14 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 def find_images(path: Path) -> list[Path]:
     """The picture at `path`, or all the pictures under it, with 2.png before 10.png. Hidden files do not count."""
+    try:
+        path.stat()  # `is_file` would hide the cause, such as missing rights.
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: there is no such file or folder. Check the path.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its rights.") from error
     if path.is_file():
         return [path]
-    if not path.is_dir():
-        raise InputError(f"{path}: there is no such file or folder. Check the path.")
     found = [
         file
         for file in path.rglob("*")

@@ -31,10 +31,13 @@ def _leaves_loopback(info: ValidationInfo) -> bool:
 
 
 class _CommonPlcSettings(Settings):
+    use_speed: bool = True
+    """Whether `speed_mm_s` counts. Switch it off if the PLC no longer gives the speed."""
+
     @property
     def motion_signals(self) -> frozenset[str]:
         """Those that the PLC has a way to give."""
-        return MOTION_SIGNALS
+        return MOTION_SIGNALS if self.use_speed else MOTION_SIGNALS - {"speed_mm_s"}
 
 
 class ModbusSettings(_CommonPlcSettings):
@@ -106,7 +109,7 @@ class ModbusClientSettings(_CommonPlcSettings):
 
     @property
     def motion_signals(self) -> frozenset[str]:
-        return MOTION_SIGNALS.intersection(self.inputs)
+        return super().motion_signals.intersection(self.inputs)
 
     @field_validator("outputs", "inputs")
     @classmethod

@@ -19,7 +19,7 @@ _CREEP_MM_S = 50.0
 _SETTLING_S = 1.0
 """A standstill counts from this long after the last line that an encoder triggered."""
 _DISPROVED_S = 10.0
-"""A zero that is contradicted for this long is no signal, unless the PLC has shown that it uses it."""
+"""Zeros that an encoder contradicts after this long are no signal, unless the PLC has ever said "running"."""
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,24 @@ class CameraMotion:
 
 
 class MotionSignals:
-    def __init__(self, history: MotionHistory, cameras: Sequence[CameraSettings]) -> None:
-        self.history = history
+    def __init__(self, history: MotionHistory, cameras: Sequence[CameraSettings], *, uses_speed: bool) -> None:
+        self.history, self._uses_speed = history, uses_speed
+        history.speed_in_use &= uses_speed
+        self._running_decides = any(isinstance(each, GenicamSettings) and each.stops_with_machine for each in cameras)
         self._cameras = {camera.name: camera for camera in cameras}
         self._top_speeds_mm_s: dict[str, float] = {}
         self._running: bool | None = None
         self._speed_mm_s: float | None = None
         self._lines: dict[str, int] = {}
-        self._has_given_speed = False
-        self._running_since = self._speed_since = self._still_since = math.inf
+        self._speed_since = self._still_since = math.inf
 
     @property
     def motion(self) -> Motion:
         history, running, speed_mm_s = self.history, self._running, self._speed_mm_s
         if running or ((speed_mm_s or 0) > 0 and (running is None or not history.running_in_use)):
             return Motion.RUNNING
+        if (speed_mm_s or 0) >= _CREEP_MM_S and not self._running_decides:
+            return Motion.UNKNOWN
         is_told = running is not None or speed_mm_s is not None
         writes_only_zeros = history.has_moved_while_still and not history.running_at
         return Motion.STILL if is_told and (speed_mm_s or 0) >= 0 and not writes_only_zeros else Motion.UNKNOWN
@@ -65,19 +68,16 @@ class MotionSignals:
             history.has_moved_while_still |= wall_s - self._still_since > _DISPROVED_S
 
     def update(self, inputs: Inputs, wall_s: float) -> None:
-        history, speed_mm_s = self.history, inputs.speed_mm_s
+        history, speed_mm_s = self.history, inputs.speed_mm_s if self._uses_speed else None
         if speed_mm_s is not None and -_NOISE_MM_S <= speed_mm_s <= 0:
             speed_mm_s = 0.0 if history.speed_in_use else None
         self._running, self._speed_mm_s = inputs.machine_running, speed_mm_s
         if speed_mm_s and 0 < speed_mm_s <= min(self._top_speeds_mm_s.values(), default=speed_mm_s):
-            history.speed_in_use = self._has_given_speed = True
+            history.speed_in_use = True
         history.running_in_use |= bool(self._running)
         motion = self.motion
-        self._running_since = min(self._running_since, wall_s) if self._running else math.inf
         self._speed_since = min(self._speed_since, wall_s) if (speed_mm_s or 0) >= _CREEP_MM_S else math.inf
         self._still_since = min(self._still_since, wall_s) if motion is Motion.STILL else math.inf
-        if not self._has_given_speed and wall_s - self._running_since > _DISPROVED_S:
-            history.speed_in_use = False
         if motion is not Motion.UNKNOWN:
             if motion is not history.last_known or not 0 <= wall_s - history.known_at <= UNCHANGED_S[motion]:
                 history.unchanged_since = wall_s
@@ -120,4 +120,6 @@ class MotionSignals:
                 if lacks_signal
                 else CameraMotion(Motion.STILL, 0.0)
             )
+        if awaits_speed:
+            return CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal=True)
         return CameraMotion(self.motion, camera.speed_mm_s if speed_mm_s is None else speed_mm_s)

@@ -23,6 +23,8 @@ _LONGEST_REACH_MM = 250.0
 """A piece of a running defect reaches its own length beyond each of its ends, but no more than this."""
 _LANE_MM = 10.0
 """A piece also lies in the lane on each side of it, since the web wanders."""
+_LEAST_SEEN = 0.25
+"""A long run's pieces add up to this share of the limit, so that two marks beside a gap are none."""
 _NARROWEST_PIECE = 0.1
 """Of a full-width defect, as a share of the width."""
 _SKEW_MM = 10.0
@@ -50,8 +52,8 @@ def find_long_runs(
     limit_mm, unseen = grading.max_running * UNITS[grading.units].mm + 1e-6, _unseen_boxes(gaps, blind_areas)
     pieces = defects[defects["length_mm"] >= _SHORTEST_PIECE_MM]
     # Most pieces are in no long run even across all lanes, and going through the lanes is slow.
-    runs, numbers = _runs(pieces, unseen)
-    pieces = pieces[(runs[:, 1] - runs[:, 0] > limit_mm)[numbers]]
+    _, is_in_long_run = _long_runs(pieces, unseen, limit_mm)
+    pieces = pieces[is_in_long_run]
     first_lanes = pieces["across_mm"] // _LANE_MM - 1
     last_lanes = (pieces["across_mm"] + pieces["width_mm"]) // _LANE_MM + 1
     lefts_mm, rights_mm, found = unseen[:, 2], unseen[:, 3], [np.empty((0, 2))]
@@ -59,14 +61,13 @@ def find_long_runs(
     for lane in np.unique([*first_lanes, *(lefts_mm[np.isfinite(lefts_mm)] // _LANE_MM)]):
         within = (first_lanes <= lane) & (lane <= last_lanes)
         hidden = (lefts_mm < (lane + 1) * _LANE_MM) & (lane * _LANE_MM <= rights_mm)
-        runs, _ = _runs(pieces[within], unseen[hidden])
-        found.append(runs[runs[:, 1] - runs[:, 0] > limit_mm])
+        found.append(_long_runs(pieces[within], unseen[hidden], limit_mm)[0])
     starts_mm, ends_mm = np.concatenate(found).T
     return [LongRun(round(start, 1), round(end - start, 1)) for start, end in _joined(starts_mm, ends_mm).tolist()]
 
 
-def _runs(pieces: Defects, unseen: _Floats) -> tuple[_Floats, NDArray[np.intp]]:
-    """The start and end of each run, wherever its pieces lie across the web, and the number of each piece's run."""
+def _long_runs(pieces: Defects, unseen: _Floats, limit_mm: float) -> tuple[_Floats, NDArray[np.bool_]]:
+    """The start and end of each, wherever its pieces lie across the web, and which pieces are in one."""
     tops_mm, bottoms_mm = pieces["along_mm"], pieces["along_mm"] + pieces["length_mm"]
     reach_mm = pieces["length_mm"].clip(max=_LONGEST_REACH_MM)
     reached = _joined(
@@ -76,7 +77,9 @@ def _runs(pieces: Defects, unseen: _Floats) -> tuple[_Floats, NDArray[np.intp]]:
     runs = np.full(reached.shape, (np.inf, -np.inf))
     np.minimum.at(runs[:, 0], numbers, tops_mm)
     np.maximum.at(runs[:, 1], numbers, bottoms_mm)
-    return runs, numbers
+    seen_mm = np.bincount(numbers, pieces["length_mm"], len(runs))
+    is_long = (runs[:, 1] - runs[:, 0] > limit_mm) & (seen_mm >= _LEAST_SEEN * limit_mm)
+    return runs[is_long], is_long[numbers]
 
 
 def _unseen_boxes(gaps: Sequence[Gap], blind_areas: Sequence[StoredBlindArea]) -> _Floats:

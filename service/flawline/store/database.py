@@ -10,6 +10,7 @@ from typing import Literal
 
 from flawline.errors import LineError, already_running
 from flawline.store.damage import DatabaseDamage, is_damage
+from flawline.store.files import file_identity
 from flawline.store.schema import MIGRATIONS, STAND_INS
 
 FILE_NAME = "flawline.sqlite"
@@ -35,7 +36,7 @@ def open_database(data_dir: Path, *, create: bool = False) -> sqlite3.Connection
     """
     path = data_dir / FILE_NAME
     absent = LineError(f"{path}: there is no roll database yet. It appears when the line first runs.")
-    if not create and not path.exists():
+    if not create and file_identity(path) is None:
         raise absent
     try:
         database = connect(path, "rwc" if create else "rw")

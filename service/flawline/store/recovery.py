@@ -27,6 +27,7 @@ from flawline.store.set_aside import damaged_files, delete_note, newest_note, re
 _BEING_COPIED = -1
 """A roll's `records_lost` until all its rows are there. It is not graded meanwhile, also if the recovery is cut off."""
 
+_ALL_ROLLS = (-math.inf, math.inf)
 _END_EARLIER_ROLLS = """
     UPDATE rolls SET
         ended_at = (SELECT started_at FROM rolls later WHERE later.id > rolls.id ORDER BY id LIMIT 1),
@@ -119,6 +120,10 @@ def _refuse_unwritten_database(database: sqlite3.Connection, data_dir: Path) -> 
         )
 
 
+def _whole_rolls(database: sqlite3.Connection) -> set[int]:
+    return {roll_id for (roll_id,) in database.execute("SELECT id FROM rolls WHERE records_lost = 0")}
+
+
 class _Recovery:
     def __init__(self, database: sqlite3.Connection, salvaged: SalvagedFile, file: Path) -> None:
         self._database, self._salvaged, self._file = database, salvaged, file
@@ -137,7 +142,7 @@ class _Recovery:
                 self._copy(name)
         if self._salvaged.has_lost_tables:
             self._report.unreadable.append("the list of its tables")
-            self._doubtful.append((-math.inf, math.inf))
+            self._doubtful.append(_ALL_ROLLS)
         if None in self._salvaged.rows("rolls"):
             self._report.unreadable.append("some of the rolls")
         self._count_lost_records()
@@ -156,7 +161,7 @@ class _Recovery:
         self._report.unreadable.append(f"some of the {name}")
         if any(column.name == "roll_id" for column in table_columns()[name]):
             # Only the line writes its rows in the order of their rolls.
-            self._doubtful += [(-math.inf, math.inf)] if name in LOG_TABLES else gaps
+            self._doubtful += [_ALL_ROLLS] if name in LOG_TABLES else gaps
 
     def _readable_rows(self, name: str, gaps: list[tuple[float, float]]) -> Iterator[SalvagedRow]:
         """Adds to `gaps` the rolls on either side of each unreadable place."""
@@ -205,7 +210,9 @@ class _Recovery:
         for roll_id in set(self._lost) | carried:
             self._add_placeholder_roll(roll_id)
         doubtful = set(self._doubtful)
-        for roll_id in self._roll_ids:
+        # A roll that a backup has mended stays whole, unless anything at all may be missing, such as a review.
+        doubted = self._roll_ids if _ALL_ROLLS in doubtful else self._roll_ids - _whole_rolls(database)
+        for roll_id in doubted:
             if any(first <= roll_id <= last for first, last in doubtful):
                 self._lost[roll_id] = max(1, self._lost[roll_id])
         with database:

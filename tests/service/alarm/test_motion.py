@@ -99,8 +99,8 @@ def test_a_restart_leaves_no_gap_only_if_it_was_short_and_at_standstill(before, 
     assert gaps(driven) == ([] if is_empty else [(1, None)])
 
 
-@pytest.mark.parametrize(("has_run", "fault"), [(False, Fault.NO_LINES), (True, Fault.NONE)])
-def test_a_running_signal_that_was_never_1_does_not_outweigh_a_speed(has_run, fault):
+@pytest.mark.parametrize(("has_run", "fault"), [(False, Fault.NO_LINES), (True, Fault.MOTION_UNKNOWN)])
+def test_a_running_signal_of_0_does_not_outweigh_a_speed(has_run, fault):
     driven = running(machine_running=has_run, speed_mm_s=500)
     assert driven.wait(60, machine_running=False).fault is fault
 
@@ -140,13 +140,24 @@ def test_one_wrong_speed_at_standstill_leaves_no_gap(seconds, left):
     assert gaps(driven) == left
 
 
-def test_a_speed_that_is_no_longer_given_is_forgotten_after_a_restart():
-    driven = running(FREE, SCANS, speed_mm_s=80).restarted(whole=True)
-    driven.wait(5, machine_running=True, speed_mm_s=0)
-    assert driven.orders.speed_mm_s == 0
-    driven.wait(30)
-    driven.wait()
-    assert driven.orders.speed_mm_s == 100
+def test_after_a_restart_the_camera_keeps_its_last_speed_until_the_plc_gives_one():
+    driven = running(FREE, SCANS, speed_mm_s=250).restarted()
+    assert (driven.wait(30, machine_running=True).fault, driven.orders.speed_mm_s) == (Fault.MOTION_UNKNOWN, 250)
+
+
+def test_a_speed_that_was_in_use_can_be_switched_off():
+    driven = running(FREE, SCANS, speed_mm_s=80)
+    driven.text += "\nuse_speed = false"
+    driven = driven.restarted(whole=True)
+    driven.wait(speed_mm_s=0)
+    assert driven.feed(32).inspection_ok and driven.orders.speed_mm_s == 100
+
+
+def test_a_speed_that_stays_set_is_a_standstill_for_a_camera_that_stops_with_the_machine():
+    driven = running(STOPS, SCANS, machine_running=True, speed_mm_s=80)
+    driven.wait(5, machine_running=False)
+    driven = driven.restarted()
+    assert driven.wait(machine_running=False, speed_mm_s=80).inspection_ok and gaps(driven) == []
 
 
 def test_a_night_between_two_rolls_is_no_gap():

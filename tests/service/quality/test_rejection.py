@@ -97,6 +97,11 @@ def test_a_run_goes_on_through_what_was_not_seen(mill, unseen):
     assert mill.assess(roll).grade == ("pass" if unseen == "blind area elsewhere" else "fail")
 
 
+def test_a_mark_on_each_side_of_a_long_gap_is_no_run(mill):
+    marks = [defect(along_mm, length_mm=25) for along_mm in (99_975, 112_000)]
+    assert mill.assess(mill.add_roll(marks, 2000e3, gaps=[(100e3, 112e3)])).grade == "pass"
+
+
 def test_the_cut_plan_counts_a_bar_beside_a_yard_mark_once(mill):
     found = [bar(20 * number + 10.005) for number in range(5)]
     plan = mill.assess(mill.add_roll(found, 100 * YARD_MM)).cut_plan

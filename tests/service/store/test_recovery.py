@@ -269,6 +269,15 @@ def test_a_backup_mends_a_roll_that_had_ended_unless_a_later_review_may_be_lost(
     assert count(mill.data_dir, "defects") == 300
 
 
+def test_a_mended_roll_stays_whole_when_the_damaged_file_is_recovered_again(mill, tmp_path):
+    back_up(mill.data_dir, backup := tmp_path / "backup.sqlite")
+    first, *_ = pages_of(mill.data_dir, "defects")
+    for page in pages_of(mill.data_dir, "defects_by_roll"):
+        zero_page(mill.data_dir / FILE_NAME, page)
+    damaged = set_aside(mill, first)
+    assert [recover(mill.data_dir, file).incomplete_rolls for file in (damaged, backup, damaged)] == [[1], [], []]
+
+
 def test_a_roll_that_ran_while_the_backup_was_made_is_ended_and_not_graded(mill, tmp_path):
     back_up(mill.data_dir, tmp_path / "backup.sqlite")
     (folder := tmp_path / "later").mkdir()
