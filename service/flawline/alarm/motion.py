@@ -37,7 +37,9 @@ class MotionSignals:
     def __init__(self, history: MotionHistory, cameras: Sequence[CameraSettings], *, uses_speed: bool) -> None:
         self.history, self._uses_speed = history, uses_speed
         history.speed_in_use &= uses_speed
-        self._running_decides = any(isinstance(each, GenicamSettings) and each.stops_with_machine for each in cameras)
+        self._stopping_with_machine = {
+            camera.name for camera in cameras if isinstance(camera, GenicamSettings) and camera.stops_with_machine
+        }
         self._cameras = {camera.name: camera for camera in cameras}
         self._top_speeds_mm_s: dict[str, float] = {}
         self._running: bool | None = None
@@ -50,7 +52,7 @@ class MotionSignals:
         history, running, speed_mm_s = self.history, self._running, self._speed_mm_s
         if running or ((speed_mm_s or 0) > 0 and (running is None or not history.running_in_use)):
             return Motion.RUNNING
-        if (speed_mm_s or 0) >= _CREEP_MM_S and not self._running_decides:
+        if (speed_mm_s or 0) >= _CREEP_MM_S and not self._stopping_with_machine:
             return Motion.UNKNOWN
         is_told = running is not None or speed_mm_s is not None
         writes_only_zeros = history.has_moved_while_still and not history.running_at
@@ -96,9 +98,7 @@ class MotionSignals:
 
     def follows_plc(self, name: str) -> bool:
         """Whether this camera has been counting its lines by the PLC's signals."""
-        camera = self._cameras[name]
-        stops = isinstance(camera, GenicamSettings) and camera.stops_with_machine
-        return name in self.history.speeds_mm_s and (stops or self.history.speed_in_use)
+        return name in self.history.speeds_mm_s and (name in self._stopping_with_machine or self.history.speed_in_use)
 
     def for_camera(self, name: str) -> CameraMotion:
         camera, top_mm_s = self._cameras[name], self._top_speeds_mm_s.get(name)
@@ -113,13 +113,8 @@ class MotionSignals:
                 "check plc.word_order and the speed's unit, or raise the line rate"
             )
             return CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal=True, refusal=refusal)
-        if not running and (camera.stops_with_machine or awaits_speed):
-            lacks_signal = running is None
-            return (
-                CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal)
-                if lacks_signal
-                else CameraMotion(Motion.STILL, 0.0)
-            )
-        if awaits_speed:
+        if running is False and (camera.stops_with_machine or awaits_speed):
+            return CameraMotion(Motion.STILL, 0.0)
+        if awaits_speed or (running is None and camera.stops_with_machine):
             return CameraMotion(Motion.UNKNOWN, last_mm_s, lacks_signal=True)
         return CameraMotion(self.motion, camera.speed_mm_s if speed_mm_s is None else speed_mm_s)

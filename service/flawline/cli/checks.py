@@ -47,7 +47,7 @@ def check_line(path: Path) -> Iterator[str]:
 
 
 def _check_motion_signal(config: LineConfig, path: Path) -> Iterator[str]:
-    signals = config.plc.motion_signals if config.plc else frozenset()
+    signals = config.motion_signals
     remedy = "Add machine_running to plc.inputs." if config.plc else "Add a [plc] that writes machine_running."
     for index, camera in enumerate(config.cameras):
         if isinstance(camera, GenicamSettings) and camera.stops_with_machine and "machine_running" not in signals:

@@ -128,6 +128,11 @@ class LineConfig(Settings):
     def first_article(self) -> str:
         return self.inspection.article or next(iter(self.catalogue))
 
+    @property
+    def motion_signals(self) -> frozenset[str]:
+        """Those that the PLC, if there is one, has a way to give."""
+        return self.plc.motion_signals if self.plc else frozenset()
+
     def roll_settings(self, article_name: str) -> RollSettings:
         """An article that the config lacks gets the line's own grading."""
         article = self.catalogue.get(article_name, Article())

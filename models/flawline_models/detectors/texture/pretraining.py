@@ -50,9 +50,8 @@ def _weave(random: np.random.Generator) -> Any:
     v = (y * np.cos(angle) - x * np.sin(angle) + wander * _smooth_noise(random, 20)) / pitches[1]
     end, pick, repeat = np.floor(u).astype(int), np.floor(v).astype(int), random.choice((2, 3, 4, 4, 5, 6, 8))
     if random.random() < 0.75:
-        warp_up = (end + pick * random.choice((1, -1, 1 + int(repeat > 4)))) % repeat < random.integers(
-            1, repeat // 2 + 1
-        )
+        step = random.choice((1, -1, 2 if repeat > 4 else 1))
+        warp_up = (end + pick * step) % repeat < random.integers(1, repeat // 2 + 1)
     else:
         warp_up = (random.random((repeat, repeat)) < 0.5)[end % repeat, pick % repeat]
     stripe, depth = random.integers(2, 8), random.uniform(0.3, 0.95) * (random.random() < 0.6)

@@ -104,7 +104,7 @@ def _author(name: str) -> str:
 
     try:
         account = getpass.getuser()
-    except KeyError, OSError:  # A container's user may have no name.
+    except OSError:  # A container's user may have no name.
         account = f"user {os.getuid()}"
     return author_of(name, f"{account} at the command line")
 
